@@ -1,0 +1,24 @@
+"""Finds aggregators by name. Built-ins register through the same entry points as anyone's."""
+
+from importlib.metadata import entry_points
+from typing import Any, Final
+
+from quality_plugins.errors import QualityError
+
+MASKS: Final = "terraloop.mask_aggregators"
+CHOICES: Final = "terraloop.choice_aggregators"
+
+
+def names(group: str) -> list[str]:
+    """The installed methods of a group, in alphabetical order."""
+    return sorted(entry_points(group=group).names)
+
+
+def load(group: str, name: str) -> Any:
+    """A new instance of the method called `name`, with its default settings."""
+    installed = entry_points(group=group)
+    if name not in installed.names:
+        raise QualityError(
+            f"there is no method called {name!r}. Choose one of: {', '.join(names(group))}."
+        )
+    return installed[name].load()()
