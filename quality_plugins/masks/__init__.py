@@ -1,0 +1,1 @@
+"""Merging several people's masks of one tile into a label."""

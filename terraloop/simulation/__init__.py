@@ -1,0 +1,1 @@
+"""Simulated annotators, for the demo, for tests and for forecasts."""
