@@ -1,0 +1,1 @@
+"""Rasters in and out: read, pair, align, tile, render and write."""

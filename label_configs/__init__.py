@@ -1,0 +1,1 @@
+"""Questions, their Label Studio XML, and Label Studio results to arrays and back."""

@@ -1,0 +1,1 @@
+"""Networks, training, inference, tile selection, and the routes that Label Studio calls."""

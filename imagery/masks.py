@@ -1,0 +1,79 @@
+"""Mask files, in the spellings that people use, as 0 (background), 1 (object) and NODATA."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imagery.errors import ImageryError
+from imagery.grid import Window
+from imagery.raster import Raster, open_raster
+
+Mask = NDArray[np.uint8]
+
+NODATA = 255
+UNLABELLED_GREY = 128
+
+
+class MaskFile:
+    def __init__(self, raster: Raster) -> None:
+        self.raster = raster
+
+    def read(self, window: Window | None = None) -> Mask:
+        raster = self.raster
+        bands, valid = raster.read(window or raster.grid.whole)
+        values = self._one_band(bands)
+        # A nodata tag of 0, or a transparent backdrop, marks the background, not the unknown.
+        if raster.nodata == 0 and not raster.is_warped:
+            valid = np.ones_like(valid)
+        elif raster.driver == "PNG" and raster.nodata is None and not raster.is_warped:
+            values, valid = values * valid, np.ones_like(valid)
+        if raster.driver == "JPEG":
+            return (values >= 128).astype(np.uint8)
+
+        ones, whites, greys = (valid & (values == level) for level in (1, 255, UNLABELLED_GREY))
+        mask: Mask = (ones | whites).astype(np.uint8)
+        placed = (values == 0) | ~valid | (ones if ones.any() else whites | greys)
+        if not placed.all():
+            found = [f"{value:g}" for value in np.unique(values[valid])]
+            raise ImageryError(
+                f"{raster.path} holds the values {', '.join(found[:8])}"
+                f"{' and more' if len(found) > 8 else ''}. Save masks as 0 and 1, or as 0 and 255, "
+                "and tag any value that means unlabelled as nodata."
+            )
+        mask[greys | ~valid] = NODATA
+        return mask
+
+    def _one_band(self, bands: NDArray[Any]) -> NDArray[Any]:
+        first: NDArray[Any] = bands[0]
+        palette = self.raster.palette
+        if palette is not None:
+            # A grey palette may be in any order; a coloured one only decorates class numbers.
+            return palette[first, 0] if (palette == palette[:, :1]).all() else first
+        if (bands == first).all():
+            return first
+        brightest: NDArray[Any] = bands.max(axis=0)
+        if self.raster.driver == "JPEG":
+            return brightest
+        colours = bands[:, brightest > 0]
+        if (colours != colours[:, :1]).any():
+            raise ImageryError(
+                f"{self.raster.path} has several colours, so it is not a mask. "
+                "Save masks with one band: 0 for the background, and 1 or 255 for the rest."
+            )
+        return brightest > 0
+
+
+@contextmanager
+def open_mask(path: Path, onto: Raster | None = None) -> Iterator[MaskFile]:
+    """Open a mask, on the grid of `onto` if given. Ground that it does not cover is NODATA."""
+    with open_raster(path, onto, smooth=False) as raster:
+        yield MaskFile(raster)
+
+
+def read_mask(path: Path) -> Mask:
+    with open_mask(path) as mask:
+        return mask.read()

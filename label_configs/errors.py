@@ -1,0 +1,2 @@
+class ResultError(Exception):
+    """A Label Studio result cannot be read as an answer."""

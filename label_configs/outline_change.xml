@@ -1,0 +1,49 @@
+<View className="change">
+  <Style>
+    .change .task-css { display: none; }
+    .change .controls { display: flex; flex-wrap: wrap; align-items: center; gap: 0 20px; }
+    .change .tool { display: flex; align-items: center; gap: 6px; }
+    .change .brush::before { content: "Brush"; }
+    .change .polygon::before { content: "Polygon"; }
+    .change .caption { font-weight: 600; margin-bottom: 4px; }
+    .change .caption::before { content: "After"; }
+    .change .caption::after { color: #c2410c; margin-left: 12px; }
+
+    /* The editor keeps a clipped img under its canvases that follows zoom and pan. The flip swaps that img and uncovers it. */
+    .change:has(.flip input:checked) .caption::before { content: "Before"; }
+    .change:has(.flip input:checked) .picture img[alt="image"] { content: var(--before); clip: auto !important; image-rendering: pixelated; }
+    .change:has(.flip input:checked) .picture .konvajs-content canvas:first-child { opacity: 0; }
+
+    /* A verdict outranks the drawing, so the drawing must not look as if it counted. */
+    .change:has(.verdict input:checked) .picture .konvajs-content canvas:not(:first-child) { opacity: 0; }
+    .change:has(.verdict input:checked) .caption::after { content: "Drawing is set aside. Press the same key to get it back."; }
+  </Style>
+  <View className="task-css"><HyperText name="css" value="$css" inline="true"/></View>
+  <View className="controls">
+    <View className="tool brush">
+      <BrushLabels name="brush" toName="after">
+        <Label value="Changed" background="#ff00ff" hotkey="1"/>
+      </BrushLabels>
+    </View>
+    <View className="tool polygon">
+      <PolygonLabels name="polygon" toName="after" strokeWidth="2">
+        <Label value="Changed" background="#ff00ff" hotkey="2"/>
+      </PolygonLabels>
+    </View>
+    <View className="verdict">
+      <Choices name="verdict" toName="after" choice="single" showInline="true">
+        <Choice value="No change" hotkey="n"/>
+        <Choice value="Cannot tell" hotkey="x"/>
+      </Choices>
+    </View>
+    <View className="flip">
+      <Choices name="flip" toName="after" choice="multiple" showInline="true">
+        <Choice value="Show before" hotkey="q"/>
+      </Choices>
+    </View>
+  </View>
+  <View className="caption"></View>
+  <View className="picture">
+    <Image name="after" value="$after" width="640px" maxWidth="640px" smoothing="false" zoom="true" zoomControl="true" crossOrigin="anonymous"/>
+  </View>
+</View>

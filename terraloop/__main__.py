@@ -1,0 +1,3 @@
+from terraloop.cli import main
+
+main()
