@@ -8,7 +8,7 @@ With more than two classes, a mistake is taken to fall evenly on the other class
 import numpy as np
 
 from quality_plugins.masks.protocol import EMPTY, MaskAggregator, MaskTile, MergedMask, Snapshot
-from quality_plugins.masks.votes import Votes, log, one_hot, softmax
+from quality_plugins.masks.votes import Votes, log, lowest_best, one_hot, softmax
 from quality_plugins.values import Floats
 
 MAX_ITERATIONS = 10
@@ -19,7 +19,7 @@ class EM(MaskAggregator):
     def merge(self, tile: MaskTile, classes: int, snapshot: Snapshot = EMPTY) -> MergedMask:
         votes = Votes.of(tile, classes)
         belief = votes.shares
-        plurality = one_hot(belief.argmax(axis=0)[None], classes)[0]
+        plurality = one_hot(lowest_best(belief), classes)
         likelihood = _log_likelihood(votes, votes.error_rates(plurality))
         bound = -np.inf
         for _ in range(MAX_ITERATIONS):
@@ -29,7 +29,7 @@ class EM(MaskAggregator):
             previous, bound = bound, _lower_bound(votes, prior, belief, likelihood)
             if bound - previous < TOLERANCE:
                 break
-        return votes.merged(belief, ties_to_background=True)
+        return votes.merged(lowest_best(belief), belief)
 
 
 def _log_prior(belief: Floats) -> Floats:

@@ -1,5 +1,5 @@
 from quality_plugins.masks.protocol import EMPTY, MaskAggregator, MaskTile, MergedMask, Snapshot
-from quality_plugins.masks.votes import Votes
+from quality_plugins.masks.votes import Votes, highest_best
 
 
 class Majority(MaskAggregator):
@@ -7,4 +7,4 @@ class Majority(MaskAggregator):
 
     def merge(self, tile: MaskTile, classes: int, snapshot: Snapshot = EMPTY) -> MergedMask:
         votes = Votes.of(tile, classes)
-        return votes.merged(votes.shares)
+        return votes.merged(highest_best(votes.shares), votes.shares)

@@ -7,7 +7,7 @@ the fixed prior and the stopping rule are those of SimpleITK's `STAPLE`, so the 
 import numpy as np
 
 from quality_plugins.masks.protocol import EMPTY, MaskAggregator, MaskTile, MergedMask, Snapshot
-from quality_plugins.masks.votes import Votes, log, softmax
+from quality_plugins.masks.votes import Votes, log, lowest_best, softmax
 
 MAX_ITERATIONS = 10_000
 TOLERANCE = 1e-7
@@ -28,4 +28,4 @@ class Staple(MaskAggregator):
             belief = softmax(prior + log(rates).reshape(classes, -1) @ ballots)
             if np.abs(rates - previous).max() < TOLERANCE:
                 break
-        return votes.merged(belief, ties_to_background=True)
+        return votes.merged(lowest_best(belief), belief)

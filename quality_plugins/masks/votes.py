@@ -7,7 +7,7 @@ on some hundreds of patterns and their counts, and only the result is painted ba
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,10 +17,11 @@ from quality_plugins.masks.protocol import MaskTile, MergedMask
 from quality_plugins.runs import runs
 from quality_plugins.values import NODATA, Counts, Floats, Mask, as_masks
 
+Indices: TypeAlias = NDArray[np.intp]
 Value = TypeVar("Value", bound=np.generic)
 
 TIE = 1e-9
-"""Probabilities this close are tied, so that rounding never decides a pixel."""
+"""Scores this close are tied, so that rounding never decides a pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Votes:
     classes: int
     patterns: Mask  # (annotators, patterns)
     counts: Floats  # (patterns,) pixels
-    run_patterns: NDArray[np.intp]
+    run_patterns: Indices
     run_lengths: Counts
     shape: tuple[int, ...]
 
@@ -67,13 +68,12 @@ class Votes:
         rates: Floats = (wrong * self.painted).sum(axis=1) / self.painted.sum(axis=1).clip(1)
         return rates.clip(0, 1)
 
-    def merged(self, posterior: Floats, *, ties_to_background: bool = False) -> MergedMask:
-        """Paint each pattern's likeliest class. Ties go to the highest class, or to the lowest."""
-        support = posterior.max(axis=0)
-        best = posterior >= support - TIE
-        label = best.argmax(0) if ties_to_background else self.classes - 1 - best[::-1].argmax(0)
+    def merged(self, label: Indices, posterior: Floats) -> MergedMask:
+        """Paint a class for each pattern, with its probability in (classes, patterns)."""
+        chosen = one_hot(label, self.classes)
+        support = (posterior * chosen).sum(axis=0)
         answered = self.shares.any(axis=0)
-        rates = self.error_rates(one_hot(label[None], self.classes)[0])
+        rates = self.error_rates(chosen)
         return MergedMask(
             mask=self._paint(np.where(answered, label, NODATA).astype(np.uint8)),
             confidence=self._paint((support * answered).astype(np.float32)),
@@ -91,7 +91,7 @@ def named_answers(tile: MaskTile) -> dict[str, ArrayLike]:
     return {f"the answer of {name}": tile.answers[name] for name in sorted(tile.answers)}
 
 
-def distinct(rows: Sequence[Mask], classes: int) -> tuple[Mask, NDArray[np.intp]]:
+def distinct(rows: Sequence[Mask], classes: int) -> tuple[Mask, Indices]:
     """The distinct columns of (rows, n) values, and which of them each of the n columns is."""
     base = classes + 1
     codes = np.zeros(len(rows[0]), dtype=np.min_scalar_type(min(base ** len(rows), 2**63)))
@@ -107,10 +107,21 @@ def distinct(rows: Sequence[Mask], classes: int) -> tuple[Mask, NDArray[np.intp]
     return np.stack([row[first] for row in rows]), index
 
 
-def one_hot(patterns: NDArray[np.integer], classes: int) -> Floats:
-    """(rows, patterns) class indices to (rows, classes, patterns) indicators."""
-    indicators: Floats = (patterns[:, None] == np.arange(classes)[:, None]).astype(np.float64)
+def one_hot(values: NDArray[np.integer], classes: int) -> Floats:
+    """(..., patterns) class indices to (..., classes, patterns) indicators."""
+    indicators: Floats = (values[..., None, :] == np.arange(classes)[:, None]).astype(np.float64)
     return indicators
+
+
+def lowest_best(scores: Floats) -> Indices:
+    """The best class of each pattern in (classes, patterns); in a tie, the lowest."""
+    best: Indices = (scores >= scores.max(axis=0) - TIE).argmax(axis=0)
+    return best
+
+
+def highest_best(scores: Floats) -> Indices:
+    """The best class of each pattern in (classes, patterns); in a tie, the highest."""
+    return len(scores) - 1 - lowest_best(scores[::-1])
 
 
 def softmax(scores: Floats) -> Floats:
