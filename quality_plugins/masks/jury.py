@@ -74,7 +74,8 @@ class Jury:
 
     @cached_property
     def _proposed(self) -> NDArray[np.bool_]:
-        return self.ballots.sum(axis=0) > 0
+        proposed: NDArray[np.bool_] = self.ballots.sum(axis=0) > 0
+        return proposed
 
     @cached_property
     def _evidence(self) -> tuple[Floats, Floats]:

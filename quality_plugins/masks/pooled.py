@@ -8,6 +8,7 @@ tiles however much of it there is, so no clique can outweigh gold.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -121,9 +122,10 @@ class Pooled(MaskAggregator):
 
 def _stranger(classes: int) -> Floats:
     """The record of someone about whom, and about whose crowd, nothing is known."""
-    record = np.full((classes, classes), (1 - STRANGER_ACCURACY) / (classes - 1))
+    record: Floats = np.full((classes, classes), (1 - STRANGER_ACCURACY) / (classes - 1))
     np.fill_diagonal(record, STRANGER_ACCURACY)
-    return record * PRIOR_TILES / float(tiles_in(record))
+    record *= PRIOR_TILES / tiles_in(record)
+    return record
 
 
 def _agreement(
@@ -138,11 +140,11 @@ def _agreement(
 
 def _pool(showings: Iterable[tuple[str, Floats, float]]) -> dict[str, Floats]:
     """Sum weighted pixel matrices by person, in tiles. A speck of change is not a whole tile."""
-    sized = [(name, matrix, weight, tiles_in(matrix)) for name, matrix, weight in showings]
-    typical = np.median([pixels for *_, pixels in sized if pixels] or [1])
+    sized = [(name, matrix, weight, float(tiles_in(matrix))) for name, matrix, weight in showings]
+    typical = median([pixels for *_, pixels in sized if pixels] or [1.0])
     records: dict[str, list[Floats]] = defaultdict(list)
     for name, matrix, weight, pixels in sized:
-        records[name].append(matrix * weight / np.maximum(pixels, typical))
+        records[name].append(matrix * weight / max(pixels, typical))
     return {name: np.sum(matrices, axis=0) for name, matrices in records.items()}
 
 
