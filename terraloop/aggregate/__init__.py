@@ -1,0 +1,1 @@
+"""`terraloop aggregate`: merges answers that are held in files, with no campaign."""

@@ -1,0 +1,107 @@
+"""Merges choices into a `task,label,confidence` table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from quality_plugins import registry
+from quality_plugins.alpha import choice_alpha
+from quality_plugins.choices import agreement
+from quality_plugins.choices.votes import UNKNOWN, Votes
+from quality_plugins.warning_signs import Habit, warning_signs
+from terraloop.aggregate.answers import ChoiceAnswers, some
+from terraloop.aggregate.report import Annotator, Report
+from terraloop.aggregate.spelling import one_spelling_each
+from terraloop.errors import UsageError
+
+MAX_CLASSES = 1000
+FORMULA = re.compile(r"(?![+-]?[\d.]+\Z)\s*[=+@-]")
+
+
+def merge_choices(answers: ChoiceAnswers, method: str, output: Path) -> Report:
+    """A gold task's label is its truth, with a confidence of 1."""
+    aggregator = registry.load(registry.CHOICES, method)
+    answers = one_spelling_each(answers)
+    votes, classes = _votes(answers)
+    merged = aggregator.merge(votes, aggregator.fit(votes))
+    rows = {
+        task: (answers.gold[task], 1.0) if task in answers.gold else (classes[label], confidence)
+        for task, label, confidence in zip(
+            votes.tasks, merged.labels, merged.confidence, strict=True
+        )
+    }
+    _write(output, ((task, *rows[task]) for task in sorted(rows, key=_in_natural_order)))
+
+    signs = warning_signs(
+        Habit(task, name, answers.seconds.get((task, name)), choice=classes[label])
+        for task, name, label in zip(
+            votes.tasks[votes.task],
+            map(votes.annotators.__getitem__, votes.annotator.tolist()),
+            votes.label.tolist(),
+            strict=True,
+        )
+    )
+    measures = {
+        "kappa_with_gold": agreement.with_gold(votes),
+        "kappa_with_others": agreement.with_others(votes),
+        "kappa_with_self": agreement.with_self(votes),
+    }
+    counts = Counter(votes.annotator.tolist())
+    return Report(
+        output=output,
+        method=method,
+        tasks=len(votes.tasks),
+        gold_tasks=int((votes.truth != UNKNOWN).sum()),
+        classes=classes,
+        alpha=choice_alpha(votes),
+        annotators=[
+            Annotator(
+                name=name,
+                answers=counts[number],
+                error_rate=merged.error_rates[name],
+                agreement={measure: found[name].kappa for measure, found in measures.items()},
+                warning_signs=signs[name],
+            )
+            for number, name in enumerate(votes.annotators)
+        ],
+        notes=answers.notes,
+    )
+
+
+def _votes(answers: ChoiceAnswers) -> tuple[Votes, list[str]]:
+    tasks, said = set(answers.tasks), set(answers.labels)
+    gold = {task: label for task, label in answers.gold.items() if task in tasks}
+    if gold and said.isdisjoint(gold.values()) and len(set(gold.values())) > 1:
+        raise UsageError(
+            f"The gold uses the labels {some(sorted(set(gold.values())))}, and the answers "
+            f"{some(sorted(said))}. Spell them the same way."
+        )
+    classes = sorted({*said, *gold.values()}, key=_in_natural_order)
+    if len(classes) > MAX_CLASSES:
+        raise UsageError(
+            f"There are {len(classes)} different labels, such as {some(classes)}. Check that the "
+            f"label column holds choices from at most {MAX_CLASSES} classes, not free text."
+        )
+    index = {name: number for number, name in enumerate(classes)}
+    labels = [index[label] for label in answers.labels]
+    known = {task: index[label] for task, label in gold.items()}
+    return Votes.of(answers.tasks, answers.annotators, labels, max(len(classes), 2), known), classes
+
+
+def _in_natural_order(name: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name
+
+
+def _write(path: Path, rows: Iterable[tuple[str, str, float]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["task", "label", "confidence"])
+        writer.writerows((_inert(task), _inert(label), f"{p:.4f}") for task, label, p in rows)
+
+
+def _inert(text: str) -> str:
+    """An apostrophe stops a spreadsheet from running the text as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
