@@ -1,0 +1,1 @@
+"""A campaign folder: its settings, its database and the queries on it."""

@@ -111,7 +111,7 @@ def _needs_warping(path: Path, grid: Grid, onto: Raster) -> bool:
     if grid.whole != onto.grid.whole:
         raise ImageryError(
             f"{path} is {grid.width} x {grid.height} pixels but {onto.path} is "
-            f"{onto.grid.width} x {onto.grid.height}. Give them the same size, or georeference both."
+            f"{onto.grid.width} x {onto.grid.height}. Give them one size, or georeference both."
         )
     if not (grid.is_plain or onto.grid.is_plain or grid.transform == onto.grid.transform):
         raise ImageryError(

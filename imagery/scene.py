@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,29 @@ from imagery.grid import Window
 from imagery.raster import Raster, open_raster
 
 
+class Layout(NamedTuple):
+    """What must match for one model to read two scenes."""
+
+    dates: int
+    bands: int
+    depth: str
+
+    def __str__(self) -> str:
+        return f"{self.dates} x {self.bands}-band {self.depth} images"
+
+
 @dataclass(frozen=True)
 class Pixels:
     """Source values, (dates, bands, height, width), and where every date holds data."""
 
     bands: NDArray[Any]
     valid: NDArray[np.bool_]
+
+    @property
+    def layout(self) -> Layout:
+        dtype = self.bands.dtype
+        depth = "float" if dtype.kind == "f" else "8-bit" if dtype.itemsize == 1 else "16-bit"
+        return Layout(len(self.bands), self.bands.shape[1], depth)
 
 
 class Scene:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from label_configs.errors import ResultError
 
+Integers = NDArray[np.int64]
+
 CHANNELS = 4
 HEADER_BITS = 53
 MAX_PIXELS = 8192 * 8192
@@ -52,10 +54,10 @@ def decode(rle: Sequence[int], shape: tuple[int, int]) -> NDArray[np.uint8]:
     widths = [(header >> shift & 15) + 1 for shift in (12, 8, 4, 0)]
 
     # The 32 bits from each byte on, so that any field is one look-up and a shift.
-    words = np.ndarray(len(data), ">u4", data + bytes(3), strides=1).astype(np.int64)
+    words: Integers = np.ndarray(len(data), ">u4", data + bytes(3), strides=1).astype(np.int64)
 
-    def field(at: NDArray[np.int64], bits: NDArray[np.int64] | int) -> NDArray[np.int64]:
-        return words[at >> 3] >> 32 - (at & 7) - bits & (1 << bits) - 1
+    def field(at: Integers, bits: Integers | int) -> Integers:
+        return np.asarray((words[at >> 3] >> (32 - (at & 7) - bits)) & ((1 << bits) - 1))
 
     blocks = np.array(_block_positions(words, widths, header >> 21))
     kinds = field(blocks, 3)
@@ -77,7 +79,7 @@ def decode(rle: Sequence[int], shape: tuple[int, int]) -> NDArray[np.uint8]:
     return alpha.reshape(shape)
 
 
-def _block_positions(words: NDArray[np.int64], widths: list[int], values: int) -> list[int]:
+def _block_positions(words: Integers, widths: list[int], values: int) -> list[int]:
     """The bit at which each block starts: the one step that cannot be vectorised."""
     layouts = [(29 - w, (1 << w) - 1, 11 + w, kind < 4) for kind, w in enumerate(widths * 2)]
     word_at = words.data

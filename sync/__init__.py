@@ -1,0 +1,1 @@
+"""The jobs, the channels that they reach people through, and the kinds of campaign."""

@@ -6,13 +6,8 @@ from typing import Annotated
 
 import typer
 
-from imagery.errors import ImageryError
-from label_configs.errors import ResultError
-from ml_backend.errors import ModelError
-from quality_plugins.errors import QualityError
-from terraloop.errors import UsageError
-
-EXPECTED_ERRORS = (ImageryError, ModelError, QualityError, ResultError, UsageError)
+from terraloop.commands import aggregate, data, demo, inspect, running, standalone
+from terraloop.errors import EXPECTED_ERRORS, one_line
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -28,10 +23,25 @@ def choose_campaign(
     context.obj = campaign
 
 
+PANELS = {
+    "A campaign": (demo.demo, data.init, data.add, running.up, inspect.status, data.export),
+    "Parts of `up`": (running.serve, running.worker, running.sync),
+    "Without a campaign": (
+        standalone.train,
+        standalone.predict,
+        standalone.evaluate,
+        aggregate.aggregate,
+    ),
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(inspect.annotators, name="annotators", rich_help_panel="A campaign")
+app.add_typer(inspect.models, name="models", rich_help_panel="A campaign")
+
+
 def main() -> None:
     try:
-        app()
+        app(prog_name="terraloop")
     except EXPECTED_ERRORS as error:
-        sys.exit(f"error: {' '.join(str(error).split())}")
-    except OSError as error:
-        sys.exit(f"error: {error}. Check the path, its permissions and the free disk space.")
+        sys.exit(f"error: {one_line(error)}")

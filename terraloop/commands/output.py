@@ -1,16 +1,17 @@
 """How commands print: results to standard output, progress to standard error."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from rich import progress
 from rich.console import Console
 from rich.table import Table
 
+T = TypeVar("T")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -36,6 +37,21 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*map(_cell, row))
     console().print(table)
+
+
+def print_figures(figures: Mapping[str, object], as_json: bool) -> None:
+    if as_json:
+        print_json(figures)
+    else:
+        print_table(["", ""], [(name.replace("_", " "), v) for name, v in figures.items()])
+
+
+def tracked(items: Sequence[T], description: str) -> Iterator[T]:
+    """The items, under a progress bar."""
+    with progress_bar(description) as advance:
+        for done, item in enumerate(items, 1):
+            yield item
+            advance(done / len(items))
 
 
 @contextmanager

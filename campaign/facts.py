@@ -1,0 +1,56 @@
+"""The values that a campaign has one of."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy.orm import Session
+
+from campaign import schema
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fact(Generic[T]):
+    name: str
+    default: T
+
+    def get(self, session: Session) -> T:
+        row = session.get(schema.Fact, self.name, populate_existing=True)
+        return self.default if row is None else row.value
+
+    def set(self, session: Session, value: T) -> None:
+        session.merge(schema.Fact(name=self.name, value=value))
+
+
+# Versions, with 0 for none. Each switch is one write, and so atomic.
+LIVE_VERSION = Fact("live_version", 0)
+BEST_VERSION = Fact("best_version", 0)
+
+# Each version that goes live starts a ranking, which is served once the pool is rescored.
+RANKING = Fact("ranking", 0)
+SERVED_RANKING = Fact("served_ranking", 0)
+
+# The newest label, and the newest that training has seen.
+LABEL_SERIAL = Fact("label_serial", 0)
+TRAINED_SERIAL = Fact("trained_serial", 0)
+
+# Where the campaign was last served. Waiting tasks point there.
+CHANNEL = Fact("channel", "")
+BACKEND_URL = Fact("backend_url", "")
+BACKEND_PORT = Fact("backend_port", 9090)
+STUDIO_PORT = Fact("studio_port", 8080)
+
+
+# The newest answer at the last refit, and the settings and pauses of that time.
+FITTED_ON: Fact[tuple[int, dict[str, Any]]] = Fact("fitted_on", (0, {}))
+
+
+def snapshot(question: str) -> Fact[dict[str, Any]]:
+    """The annotator parameters, under the name of the aggregator that fitted them."""
+    return Fact(f"snapshot:{question}", {})
+
+
+def problem(job: str) -> Fact[str | None]:
+    """Why a background job last failed, until it next succeeds."""
+    return Fact(f"problem:{job}", None)

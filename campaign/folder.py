@@ -1,0 +1,81 @@
+"""A campaign: one folder."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy.orm import Session
+
+from campaign.database import connect
+from campaign.errors import CampaignError
+from campaign.settings import Settings, read_settings, settings_file
+
+SETTINGS_FILE = "terraloop.toml"
+DATABASE_FILE = "campaign.db"
+PRIVATE_FOLDER = "private"
+
+
+class Secrets(BaseModel, frozen=True):
+    campaign_id: str = Field(default_factory=lambda: secrets.token_hex(4))
+    signing_key: str = Field(default_factory=secrets.token_hex, repr=False)
+    studio_password: str = Field(default_factory=lambda: secrets.token_urlsafe(12), repr=False)
+    studio_token: str = Field(default_factory=lambda: secrets.token_hex(20), repr=False)
+
+
+class Campaign:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        if not (folder / SETTINGS_FILE).is_file():
+            raise CampaignError(
+                f"{self.folder} is not a campaign. Go to one, name one with `terraloop -C DIR`, "
+                "or make one with `terraloop init DIR`."
+            )
+        self.settings = read_settings(folder / SETTINGS_FILE)
+        self.private = self.folder / PRIVATE_FOLDER
+        try:
+            self.secrets = Secrets.model_validate_json((self.private / "secrets.json").read_bytes())
+            (self.folder / DATABASE_FILE).stat()
+        except (FileNotFoundError, ValidationError) as error:
+            raise CampaignError(
+                f"{self.folder} has lost {DATABASE_FILE} or {PRIVATE_FOLDER}/secrets.json. "
+                "Restore the folder from a backup."
+            ) from error
+        self._engine = connect(self.folder / DATABASE_FILE)
+        self._locks: dict[str, FileLock] = {}
+
+    @classmethod
+    def create(cls, folder: Path, settings: Settings) -> "Campaign":
+        if (folder / SETTINGS_FILE).exists() or (folder / DATABASE_FILE).exists():
+            raise CampaignError(f"{folder} is a campaign already. Use it, or name another folder.")
+        private = folder / PRIVATE_FOLDER
+        private.mkdir(parents=True, exist_ok=True)
+        private.chmod(0o700)
+        (private / ".gitignore").write_text("*\n")
+        (private / "secrets.json").write_text(Secrets().model_dump_json(indent=2))
+        # It holds the gold, and the keys to the images.
+        (folder / DATABASE_FILE).touch(0o600)
+        (folder / SETTINGS_FILE).write_text(settings_file(settings).rstrip() + "\n", "utf-8")
+        return cls(folder)
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """Commits at the end. Commit sooner before anything slow: a write blocks other writers."""
+        with Session(self._engine, expire_on_commit=False) as session:
+            yield session
+            session.commit()
+
+    def lock(self, name: str) -> FileLock:
+        """A re-entrant lock across processes, which a killed holder gives up."""
+        return self._locks.setdefault(name, FileLock(self.private / f"{name}.lock"))
+
+    def model_path(self, version: int) -> Path:
+        return self.folder / "models" / f"{version}.safetensors"
+
+    def stored_path(self, path: Path) -> str:
+        """A path as the database keeps it: relative if inside, so that the folder can move."""
+        path = Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would lose a link's sidecars.
+        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)

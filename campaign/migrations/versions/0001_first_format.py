@@ -1,0 +1,176 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "annotator",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("email", sa.String(255), nullable=False),
+        sa.Column("enrolled", sa.Boolean(), nullable=False),
+        sa.Column("expert", sa.Boolean(), nullable=False),
+        sa.Column("last_active", sa.DateTime(), nullable=False),
+        sa.Column("score", sa.JSON(), nullable=True),
+        sa.Column("skill", sa.Double(), nullable=True),
+        sa.Column("proven", sa.Boolean(), nullable=False),
+        sa.Column("below_bar", sa.Boolean(), nullable=False),
+        sa.Column("paused_by_admin", sa.Boolean(), nullable=True),
+        sa.Column("needs_scoring", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_annotator")),
+        sa.UniqueConstraint("email", name=op.f("uq_annotator_email")),
+    )
+    op.create_table(
+        "fact",
+        sa.Column("name", sa.String(255), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_fact")),
+    )
+    op.create_table(
+        "scene",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(255), nullable=False),
+        sa.Column("paths", sa.JSON(), nullable=False),
+        sa.Column("layout", sa.JSON(), nullable=False),
+        sa.Column("stretches", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scene")),
+        sa.UniqueConstraint("name", name=op.f("uq_scene_name")),
+    )
+    op.create_table(
+        "version",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("trained_at", sa.DateTime(), nullable=False),
+        sa.Column("training_tiles", sa.Integer(), nullable=False),
+        sa.Column("validation_tiles", sa.Integer(), nullable=False),
+        sa.Column("f1", sa.Double(), nullable=True),
+        sa.Column("promotion", sa.String(16), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_version")),
+    )
+    op.create_table(
+        "queue",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("annotator_id", sa.Integer(), nullable=False),
+        sa.Column("question", sa.String(255), nullable=False),
+        sa.Column("address", sa.String(255), nullable=True),
+        sa.Column("cursor", sa.String(255), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["annotator_id"], ["annotator.id"], name=op.f("fk_queue_annotator_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_queue")),
+        sa.UniqueConstraint(
+            "annotator_id", "question", name=op.f("uq_queue_annotator_id_question")
+        ),
+    )
+    op.create_table(
+        "tile",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("scene_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(255), nullable=False),
+        sa.Column("left", sa.Integer(), nullable=False),
+        sa.Column("top", sa.Integer(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("footprint", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["scene_id"], ["scene.id"], name=op.f("fk_tile_scene_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tile")),
+        sa.UniqueConstraint("name", name=op.f("uq_tile_name")),
+    )
+    op.create_index(op.f("ix_tile_scene_id"), "tile", ["scene_id"], unique=False)
+    op.create_table(
+        "entry",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("tile_id", sa.Integer(), nullable=False),
+        sa.Column("question", sa.String(255), nullable=False),
+        sa.Column("role", sa.String(16), nullable=False),
+        sa.Column("stage", sa.String(16), nullable=False),
+        sa.Column("votes", sa.Integer(), nullable=False),
+        sa.Column("doubt", sa.String(16), nullable=True),
+        sa.Column("priority", sa.Double(), nullable=False),
+        sa.Column("ranking", sa.Integer(), nullable=False),
+        sa.Column("staleness", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_entry_tile_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_entry")),
+        sa.UniqueConstraint("tile_id", "question", name=op.f("uq_entry_tile_id_question")),
+    )
+    op.create_index(
+        "ix_entry_ranking",
+        "entry",
+        ["question", "role", "stage", "ranking", "priority"],
+        unique=False,
+    )
+    op.create_index(op.f("ix_entry_staleness"), "entry", ["staleness"], unique=False)
+    op.create_table(
+        "assignment",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(255), nullable=False),
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.Column("queue_id", sa.Integer(), nullable=False),
+        sa.Column("purpose", sa.String(16), nullable=False),
+        sa.Column("delivery", sa.String(16), nullable=False),
+        sa.Column("task", sa.String(255), nullable=True),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("ranking", sa.Integer(), nullable=False),
+        sa.Column("proposal", sa.LargeBinary(), nullable=True),
+        sa.Column("shown", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["entry_id"], ["entry.id"], name=op.f("fk_assignment_entry_id")),
+        sa.ForeignKeyConstraint(["queue_id"], ["queue.id"], name=op.f("fk_assignment_queue_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_assignment")),
+        sa.UniqueConstraint("key", name=op.f("uq_assignment_key")),
+    )
+    op.create_index("ix_assignment_delivery", "assignment", ["delivery", "queue_id"], unique=False)
+    op.create_index(op.f("ix_assignment_entry_id"), "assignment", ["entry_id"], unique=False)
+    op.create_table(
+        "label",
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.Column("source", sa.String(16), nullable=False),
+        sa.Column("method", sa.String(255), nullable=True),
+        sa.Column("answer_ids", sa.JSON(), nullable=False),
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["entry_id"], ["entry.id"], name=op.f("fk_label_entry_id")),
+        sa.PrimaryKeyConstraint("entry_id", name=op.f("pk_label")),
+    )
+    op.create_index(op.f("ix_label_serial"), "label", ["serial"], unique=False)
+    op.create_table(
+        "answer",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.Column("annotator_id", sa.Integer(), nullable=False),
+        sa.Column("assignment_id", sa.Integer(), nullable=False),
+        sa.Column("task", sa.String(255), nullable=False),
+        sa.Column("submission", sa.String(255), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("outcome", sa.String(16), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.Column("value", sa.LargeBinary(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("submitted_at", sa.DateTime(), nullable=False),
+        sa.Column("counts", sa.Boolean(), nullable=False),
+        sa.Column("checked_on", sa.String(16), nullable=True),
+        sa.Column("confusion", sa.JSON(), nullable=True),
+        sa.Column("prelabel_confusion", sa.JSON(), nullable=True),
+        sa.Column("habit", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["annotator_id"], ["annotator.id"], name=op.f("fk_answer_annotator_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["assignment_id"], ["assignment.id"], name=op.f("fk_answer_assignment_id")
+        ),
+        sa.ForeignKeyConstraint(["entry_id"], ["entry.id"], name=op.f("fk_answer_entry_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_answer")),
+        sa.UniqueConstraint(
+            "assignment_id",
+            "submission",
+            "revision",
+            name=op.f("uq_answer_assignment_id_submission_revision"),
+        ),
+    )
+    op.create_index("ix_answer_checked", "answer", ["annotator_id", "checked_on"], unique=False)
+    op.create_index(
+        "ix_answer_counted", "answer", ["entry_id", "annotator_id", "counts"], unique=False
+    )

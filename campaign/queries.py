@@ -1,0 +1,72 @@
+"""Reads and writes that several jobs share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import ColumnElement, select, update
+from sqlalchemy.orm import Session, joinedload, undefer
+
+from campaign import facts
+from campaign.schema import Annotator, Answer, Assignment, Entry, Label
+from campaign.states import Delivery, Source, Staleness
+from label_configs.results import Mask
+
+OUTSTANDING = (Delivery.PLANNED, Delivery.WAITING)
+MOST_USEFUL_FIRST = (Entry.ranking.desc(), Entry.priority.desc())
+
+
+def annotators(session: Session) -> Sequence[Annotator]:
+    return session.scalars(select(Annotator).order_by(Annotator.id)).all()
+
+
+def counted_answers(session: Session, entry: Entry) -> Sequence[Answer]:
+    """Each person's one answer to an entry, whether or not they are paused."""
+    return session.scalars(
+        select(Answer)
+        .where(Answer.entry_id == entry.id, Answer.counts)
+        .options(undefer(Answer.value), joinedload(Answer.annotator))
+        .options(joinedload(Answer.assignment).undefer(Assignment.proposal))
+        .order_by(Answer.annotator_id)
+    ).all()
+
+
+def answered_by(annotator: Annotator) -> ColumnElement[bool]:
+    """A condition on entries: this person has answered it, or passed on it."""
+    theirs = Answer.entry_id == Entry.id, Answer.annotator_id == annotator.id, Answer.counts
+    return select(Answer.id).where(*theirs).exists()
+
+
+def outstanding(session: Session) -> Sequence[Assignment]:
+    """Every assignment that waits for an answer, in the order that it is served."""
+    waiting = session.scalars(
+        select(Assignment)
+        .where(Assignment.delivery.in_(OUTSTANDING))
+        .options(joinedload(Assignment.entry))
+    )
+    # Sorted here, or the database would walk the whole history in order.
+    return sorted(waiting, key=lambda assignment: assignment.id)
+
+
+def mark_stale(session: Session, staleness: Staleness, *which: ColumnElement[bool]) -> None:
+    session.execute(
+        update(Entry).where(Entry.staleness < staleness, *which).values(staleness=staleness)
+    )
+
+
+def set_label(
+    session: Session,
+    entry: Entry,
+    value: Mask,
+    source: Source,
+    confidence: float = 1.0,
+    method: str | None = None,
+    answers: Sequence[Answer] = (),
+) -> None:
+    label = entry.label or Label()
+    if entry.label is None or not np.array_equal(label.value, value):
+        serial = facts.LABEL_SERIAL.get(session) + 1
+        facts.LABEL_SERIAL.set(session, serial)
+        label.value, label.serial = value, serial
+    label.source, label.confidence, label.method = source, confidence, method
+    label.answer_ids = [answer.id for answer in answers]
+    entry.label = label

@@ -1,0 +1,241 @@
+"""The database. A change here needs a migration beside it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Double,
+    Enum,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from campaign.columns import Array, Moment
+from campaign.states import (
+    Delivery,
+    Doubt,
+    Outcome,
+    Promotion,
+    Purpose,
+    Role,
+    Source,
+    Stage,
+    Staleness,
+)
+from label_configs.results import Mask
+
+OptionalJSON = JSON(none_as_null=True)
+
+
+class Base(DeclarativeBase):
+    # SQLite can only alter constraints that have names.
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        str: String(255),
+        float: Double,
+        datetime: Moment,
+        StrEnum: Enum(StrEnum, native_enum=False, length=16),
+    }
+
+
+class Scene(Base):
+    """The source files of one place, one for each date. They are read where they lie."""
+
+    __tablename__ = "scene"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    paths: Mapped[list[str]] = mapped_column(JSON)
+    layout: Mapped[list[Any]] = mapped_column(JSON)  # Dates, bands and depth.
+    stretches: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+
+
+class Tile(Base):
+    __tablename__ = "tile"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    scene_id: Mapped[int] = mapped_column(ForeignKey("scene.id"), index=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    left: Mapped[int]
+    top: Mapped[int]
+    width: Mapped[int]
+    height: Mapped[int]
+    footprint: Mapped[list[float] | None] = mapped_column(OptionalJSON)  # West, south, east, north.
+
+    scene: Mapped[Scene] = relationship(lazy="joined", innerjoin=True)
+
+
+class Entry(Base):
+    """A row of the pool: one question on one tile."""
+
+    __tablename__ = "entry"
+    __table_args__ = (
+        UniqueConstraint("tile_id", "question"),
+        Index("ix_entry_ranking", "question", "role", "stage", "ranking", "priority"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    tile_id: Mapped[int] = mapped_column(ForeignKey("tile.id"))
+    question: Mapped[str]
+    role: Mapped[Role] = mapped_column(default=Role.WORK)
+    stage: Mapped[Stage] = mapped_column(default=Stage.FRESH)
+    votes: Mapped[int] = mapped_column(default=0)  # The answers that its label is merged from.
+    doubt: Mapped[Doubt | None]
+    # Higher is both more useful and harder. Priorities compare only within one ranking.
+    priority: Mapped[float]
+    ranking: Mapped[int] = mapped_column(default=0)  # 0 is by image difference.
+    staleness: Mapped[int] = mapped_column(default=Staleness.CURRENT, index=True)
+
+    tile: Mapped[Tile] = relationship()
+    label: Mapped["Label | None"] = relationship(
+        back_populates="entry", cascade="all, delete-orphan"
+    )
+
+
+class Label(Base):
+    __tablename__ = "label"
+
+    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"), primary_key=True)
+    value: Mapped[Mask] = mapped_column(Array, deferred=True)
+    confidence: Mapped[float]
+    source: Mapped[Source]
+    method: Mapped[str | None]
+    answer_ids: Mapped[list[int]] = mapped_column(JSON)
+    # Rises across the campaign whenever a value changes, so that "new since" is one comparison.
+    serial: Mapped[int] = mapped_column(index=True)
+
+    entry: Mapped[Entry] = relationship(back_populates="label")
+
+
+class Annotator(Base):
+    __tablename__ = "annotator"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    email: Mapped[str] = mapped_column(unique=True)
+    enrolled: Mapped[bool]  # Only the enrolled get a queue.
+    expert: Mapped[bool] = mapped_column(default=False)
+    last_active: Mapped[datetime]
+    score: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)
+    skill: Mapped[float | None]  # IoU with the truth, once that has held some change.
+    proven: Mapped[bool] = mapped_column(default=False)
+    below_bar: Mapped[bool] = mapped_column(default=False)
+    paused_by_admin: Mapped[bool | None]  # None leaves it to the score.
+    needs_scoring: Mapped[bool] = mapped_column(default=False)
+
+    @property
+    def paused(self) -> bool:
+        if self.paused_by_admin is None:
+            return self.below_bar and not self.expert
+        return self.paused_by_admin
+
+    @property
+    def working(self) -> bool:
+        return self.enrolled and not self.paused
+
+
+class Queue(Base):
+    """Where one annotator gets one question. `address` and `cursor` belong to the channel."""
+
+    __tablename__ = "queue"
+    __table_args__ = (UniqueConstraint("annotator_id", "question"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    annotator_id: Mapped[int] = mapped_column(ForeignKey("annotator.id"))
+    question: Mapped[str]
+    address: Mapped[str | None]
+    cursor: Mapped[str | None]
+
+    annotator: Mapped[Annotator] = relationship(lazy="joined", innerjoin=True)
+
+
+class Assignment(Base):
+    __tablename__ = "assignment"
+    __table_args__ = (Index("ix_assignment_delivery", "delivery", "queue_id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)  # Random: all that the channel learns of it.
+    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"), index=True)
+    queue_id: Mapped[int] = mapped_column(ForeignKey("queue.id"))
+    purpose: Mapped[Purpose]
+    delivery: Mapped[Delivery] = mapped_column(default=Delivery.PLANNED)
+    task: Mapped[str | None]  # The channel's name for it.
+    version: Mapped[int]  # The live version when it was planned, or 0.
+    ranking: Mapped[int]  # The ranking that it was picked from.
+    # The model's mask or, for a review, the merged label. It is a pre-label only if shown.
+    proposal: Mapped[Mask | None] = mapped_column(Array, deferred=True)
+    shown: Mapped[bool]
+
+    entry: Mapped[Entry] = relationship()
+
+    @property
+    def prelabel(self) -> Mask | None:
+        return self.proposal if self.shown else None
+
+
+class Answer(Base):
+    """One revision of one submission. Edits and deletions add rows; none is ever removed."""
+
+    __tablename__ = "answer"
+    __table_args__ = (
+        UniqueConstraint("assignment_id", "submission", "revision"),
+        Index("ix_answer_counted", "entry_id", "annotator_id", "counts"),
+        Index("ix_answer_checked", "annotator_id", "checked_on"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"))
+    annotator_id: Mapped[int] = mapped_column(ForeignKey("annotator.id"))
+    assignment_id: Mapped[int] = mapped_column(ForeignKey("assignment.id"))
+    task: Mapped[str]
+    submission: Mapped[str]
+    revision: Mapped[int]
+    outcome: Mapped[Outcome]
+    result: Mapped[Any] = mapped_column(OptionalJSON, nullable=True, deferred=True)  # As pulled.
+    value: Mapped[Mask | None] = mapped_column(Array, deferred=True)
+    seconds: Mapped[float | None]
+    submitted_at: Mapped[datetime]
+
+    # The rest is derived from the rows above.
+    counts: Mapped[bool] = mapped_column(default=False)  # One for each person and entry, at most.
+    checked_on: Mapped[Purpose | None]  # GOLD or REVIEW, once there is a truth to compare with.
+    confusion: Mapped[list[list[int]] | None] = mapped_column(OptionalJSON)
+    prelabel_confusion: Mapped[list[list[int]] | None] = mapped_column(OptionalJSON)
+    habit: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)
+
+    annotator: Mapped[Annotator] = relationship()
+    assignment: Mapped[Assignment] = relationship()
+
+
+class Version(Base):
+    """A trained model, whose weights are `models/<id>.safetensors`."""
+
+    __tablename__ = "version"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    trained_at: Mapped[datetime]
+    training_tiles: Mapped[int]
+    validation_tiles: Mapped[int]
+    f1: Mapped[float | None]
+    promotion: Mapped[Promotion]
+
+
+class Fact(Base):
+    """A value that the campaign has one of. `campaign.facts` lists them."""
+
+    __tablename__ = "fact"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[Any] = mapped_column(JSON)

@@ -1,0 +1,139 @@
+"""`terraloop.toml`. Each field's description is also its comment in a new campaign's file."""
+
+import json
+import textwrap
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from campaign.errors import CampaignError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Url = Annotated[str, Field(pattern=r"^(https?://\S+)?$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Imagery(Section):
+    tile_size: int = Field(default=256, ge=64, le=1024)
+    """Scenes are cut into tiles of about this many pixels a side when they are added."""
+    display_bands: tuple[PositiveInt, PositiveInt, PositiveInt] | tuple[()] = ()
+    """The three bands, from 1, that show as red, green and blue, for scenes added from now on.
+    By default, those that the file names so, or else the first three."""
+    gold_share: Share = 0.2
+    """At most this share of the tiles becomes gold, which is never trained on."""
+    validation_share: Share = 0.1
+    """This share of the tiles, up to 64, is set aside at random to judge the model."""
+
+
+class Queues(Section):
+    depth: int = Field(default=10, ge=3, le=100)
+    """How many tasks each annotator has waiting."""
+    idle_minutes: float = Field(default=30, gt=0)
+    """After this long without an answer, others may take over a person's waiting tiles."""
+    blind_share: Share = 0.15
+    """This share of first answers is taken without a pre-label. Further answers always are."""
+
+
+class Quality(Section):
+    aggregator: str = "pooled"
+    """How answers are merged: "pooled", "majority", "em", "staple", or a plug-in's name."""
+    overlap: Literal["auto"] | PositiveInt = "auto"
+    """Answers for each tile. "auto" asks another person only while the label is in doubt."""
+    max_overlap: PositiveInt = 3
+    """The most answers that "auto" asks for, and the most people who may pass on a tile."""
+    newcomer_gold: Share = 0.33
+    """The share of gold among the tasks of someone who is not yet proven."""
+    proven_gold: Share = 0.1
+    """The share of gold among the tasks of someone who is."""
+    bar: float = Field(default=0.1, gt=0, le=1)
+    """Someone is paused once gold shows that they seldom reach this IoU, corrected for chance."""
+    audit_share: Share = 0.02
+    """This share of finished tiles goes to the experts at random."""
+
+
+class Training(Section):
+    retrain_every: PositiveInt = 16
+    """The model is retrained once this many labels are new or changed."""
+    minutes: float = Field(default=2, gt=0)
+    """How long each retraining takes."""
+
+
+class Export(Section):
+    folder: str = ""
+    """A folder in which to keep the training data current, such as "exports/training"."""
+
+
+class Server(Section):
+    host: str = "127.0.0.1"
+    """The address that the servers listen on. For a team, this machine's name on your network."""
+    backend_url: Url = ""
+    """The backend, as browsers reach it, where that is not http://host:port."""
+    webhook_url: Url = ""
+    """The backend, as Label Studio reaches it, where that is not backend_url."""
+    studio_url: Url = ""
+    """Label Studio, as browsers reach it, where that is not how Terraloop does."""
+
+
+class Settings(BaseSettings):
+    """A variable such as TERRALOOP_SERVER__HOST overrides the file."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="TERRALOOP_",
+        env_nested_delimiter="__",
+        frozen=True,
+        use_attribute_docstrings=True,
+    )
+
+    kind: str
+    """What this campaign maps. It cannot be changed."""
+    brief: str = "Outline what was built, removed or cleared. Seasons and shadows are not change."
+    """What annotators are told to look for."""
+    imagery: Imagery = Imagery()
+    queues: Queues = Queues()
+    quality: Quality = Quality()
+    training: Training = Training()
+    export: Export = Export()
+    server: Server = Server()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return Settings(**tomllib.loads(path.read_text("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise CampaignError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"][:2]))
+        cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise CampaignError(f"{path}, {name}: {cause}. Correct it or remove it.") from error
+
+
+def settings_file(settings: BaseModel) -> str:
+    """TOML with every setting explained, and those at their defaults commented out."""
+    text = ""
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        if isinstance(value, Section):
+            text += f"[{name}]\n{settings_file(value)}"
+        else:
+            comment = textwrap.fill(field.description or "", 96)
+            prefix = "# " if value == field.default else ""
+            text += f"{textwrap.indent(comment, '# ')}\n{prefix}{name} = {json.dumps(value)}\n\n"
+    return text

@@ -1,0 +1,1 @@
+"""How tiles reach people."""

@@ -1,0 +1,132 @@
+"""A Label Studio project for each annotator and question, kept a few tasks deep."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from typing import Any
+
+from label_configs.question import Question
+from ml_backend.routes import Links
+from sync.channels.projects import MODEL_VERSION, arrange, project_id
+from sync.channels.protocol import Collected, Offer, QueueSpec, Submission, Task
+from sync.channels.studio import ONCE, Annotation, Filter, RefusedError, Studio
+from sync.errors import ChannelError
+
+# A write is stamped when it starts and visible when it commits, so each pull looks back this far.
+SLOWEST_COMMIT = timedelta(seconds=30)
+REPAIRS = 3
+
+
+class PersonalQueues:
+    def __init__(self, name: str, studio: Studio, links: Links, campaign_id: str) -> None:
+        self.name = name
+        self._studio = studio
+        self._links = links
+        self._campaign_id = campaign_id
+        self._arranged: dict[str, QueueSpec] = {}
+        self._emails: dict[int, str] = {}
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def members(self) -> list[str]:
+        self._emails = self._studio.emails()
+        return list(self._emails.values())
+
+    def open(self, queue: QueueSpec, address: str | None) -> str:
+        if address is None or self._arranged.get(address) != queue:
+            address = arrange(self._studio, self._links, self._campaign_id, queue, address)
+            self._arranged[address] = queue
+        return address
+
+    def offer(self, address: str, question: Question, offers: Sequence[Offer]) -> dict[str, str]:
+        """Imports, then checks: an import that meets a lock in SQLite drops its predictions."""
+        project = project_id(address)
+        by_key = {offer.key: offer for offer in offers}
+        keys = [Filter("data.key", "equal", "String", key) for key in by_key]
+        for _ in range(1 + REPAIRS):
+            # Looked up first, because an earlier import may have landed without our hearing.
+            found = self._studio.tasks(project, keys, "predictions")
+            tasks = {task.data["key"]: task for task in reversed(found)}
+            self.withdraw(address, [str(t.id) for t in found if tasks[t.data["key"]] is not t])
+            ids = {key: str(task.id) for key, task in tasks.items()}
+            absent = [offer for offer in offers if offer.key not in tasks]
+            repairs = [
+                {"task": task.id, **_prediction(by_key[key])}
+                for key, task in tasks.items()
+                if by_key[key].prelabel and not task.predictions
+            ]
+            landed = True
+            with self._studio.api() as api:
+                if repairs:
+                    reply = api.projects.import_predictions(
+                        project, request=repairs, request_options=ONCE
+                    )
+                    landed = reply.created == len(repairs)
+                if absent:
+                    imported = api.projects.import_tasks(
+                        project,
+                        request=[self._task(question, offer) for offer in absent],
+                        return_task_ids=True,
+                        request_options=ONCE,
+                    )
+                    ids |= zip((o.key for o in absent), map(str, imported.task_ids), strict=False)
+                    landed &= imported.prediction_count == sum(bool(o.prelabel) for o in absent)
+            if landed and len(ids) == len(offers):
+                return ids
+        raise ChannelError(
+            f"Label Studio keeps dropping pre-labels in project {project}. See its log."
+        )
+
+    def withdraw(self, address: str, tasks: Collection[str]) -> None:
+        """Parks the tasks. Deleting one would lose the work of someone who has it open."""
+        for task in tasks:
+            try:
+                with self._studio.api() as api:
+                    api.tasks.update(task, is_labeled=True)
+            except RefusedError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+
+    def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
+        newest = datetime.fromisoformat(cursor) if cursor else datetime(2000, 1, 1, tzinfo=UTC)
+        since = (newest - SLOWEST_COMMIT).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        any_of = [Filter("updated_at", "greater", "Datetime", since)]
+        if waiting:
+            any_of.append(Filter("id", "in_list", "Number", [int(task) for task in waiting]))
+        try:
+            found = self._studio.tasks(project_id(address), any_of, "annotations")
+        except RefusedError:
+            # The project may be gone. The next `open` finds out, and makes another.
+            self._arranged.pop(address, None)
+            raise
+        tasks = [
+            Task(str(t.id), str(t.data.get("key")), [self._submission(a) for a in t.annotations])
+            for t in found
+        ]
+        return Collected(tasks, max([newest, *(task.updated_at for task in found)]).isoformat())
+
+    def _task(self, question: Question, offer: Offer) -> dict[str, Any]:
+        urls = {view: self._links.picture(offer.key, view) for view in question.views}
+        return {
+            "data": {**question.task_data(urls), "key": offer.key},
+            "predictions": [_prediction(offer)] if offer.prelabel else [],
+        }
+
+    def _submission(self, annotation: Annotation) -> Submission:
+        user = annotation.completed_by or 0
+        if user not in self._emails:
+            self.members()
+        return Submission(
+            id=str(annotation.id),
+            author=self._emails.setdefault(user, f"former member {user}"),
+            result=annotation.result,
+            skipped=annotation.was_cancelled,
+            seconds=annotation.lead_time,
+            at=annotation.updated_at,
+        )
+
+
+def _prediction(offer: Offer) -> dict[str, Any]:
+    # One score for all: the real priority would set gold apart from work.
+    return {"model_version": MODEL_VERSION, "result": offer.prelabel, "score": 0.5}

@@ -1,0 +1,146 @@
+"""Training data: `{train,val}/{A,B,label}` with a manifest, brought up to date in place."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from campaign.schema import Answer, Entry, Tile
+from campaign.states import Role, Source, Stage
+from imagery.errors import ImageryError
+from imagery.grid import Grid
+from imagery.writing import mask_strip, suffix_for, write_raster
+from ml_backend.learner import Progress, quietly
+from ml_backend.samples import DATE_FOLDERS, LABEL_FOLDER, Sample
+from sync import holdout
+from sync.errors import SyncError
+from sync.loop import Loop
+from sync.tiles import read_samples, window_of
+
+MANIFEST = "manifest.json"
+SPLITS = {Role.WORK: "train", Role.VALIDATION: "val"}
+
+
+class ExportedTile(BaseModel):
+    split: str
+    files: list[str] = []  # The dates, then the label.
+    scene: str
+    window: tuple[int, int, int, int]  # Left, top, width and height in the scene.
+    confidence: float
+    source: Source
+    method: str | None
+    annotators: list[int]
+    answers: list[int]
+    settled: bool
+    serial: int
+
+
+class Manifest(BaseModel):
+    campaign: str
+    legend: dict[int, str]
+    tiles: dict[str, ExportedTile] = {}
+
+
+def export(loop: Loop, folder: Path, progress: Progress = quietly) -> Manifest:
+    """Writes only what changed, and removes tiles that are no longer to be trained on."""
+    campaign, question = loop.campaign, loop.kind.learned
+    legend = dict(zip((0, 255), question.legend, strict=True))
+    manifest = Manifest(campaign=campaign.secrets.campaign_id, legend=legend)
+    with campaign.lock("export"), campaign.session() as session:
+        before = _claim(folder, manifest)
+        entries = holdout.trainable(session, question)
+        entries += holdout.labelled(session, question, Role.VALIDATION)
+        authors = dict(
+            session.execute(select(Answer.id, Answer.annotator_id).where(Answer.counts)).all()
+        )
+
+        changed = []
+        for entry in entries:
+            record = manifest.tiles[entry.tile.name] = _describe(entry, authors)
+            old = before.tiles.get(entry.tile.name)
+            is_same = old and (old.serial, old.split) == (record.serial, record.split)
+            if old and is_same and all((folder / name).exists() for name in old.files):
+                record.files = old.files
+            else:
+                changed.append(entry)
+
+        failures: list[ImageryError] = []
+        samples = read_samples(campaign, session, changed, failures)
+        for done, (entry, sample, grid) in enumerate(samples, 1):
+            record = manifest.tiles[entry.tile.name]
+            record.files = _write(folder, record.split, entry.tile.name, sample, grid)
+            progress(done / len(changed))
+        manifest.tiles = {name: tile for name, tile in sorted(manifest.tiles.items()) if tile.files}
+        _remove_stale(session, folder, manifest)
+        if manifest != before:
+            _save(folder, manifest)
+    if failures:
+        raise failures[0]
+    return manifest
+
+
+def _claim(folder: Path, empty: Manifest) -> Manifest:
+    """The last export's manifest. Anyone else's folder is refused, since we remove files."""
+    if not folder.exists() or not any(not p.name.startswith(".") for p in folder.iterdir()):
+        folder.mkdir(parents=True, exist_ok=True)
+        _save(folder, empty)
+    try:
+        found = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        found = None
+    if found is None or found.campaign != empty.campaign:
+        raise SyncError(
+            f"{folder} holds files that this campaign did not export. Name a new folder."
+        )
+    return found
+
+
+def _describe(entry: Entry, authors: Mapping[int, int]) -> ExportedTile:
+    label = entry.label
+    assert label is not None
+    return ExportedTile(
+        split=SPLITS[entry.role],
+        scene=entry.tile.scene.name,
+        window=window_of(entry.tile),
+        confidence=round(label.confidence, 4),
+        source=label.source,
+        method=label.method,
+        annotators=[authors[answer] for answer in label.answer_ids if answer in authors],
+        answers=label.answer_ids,
+        settled=entry.stage == Stage.SETTLED,
+        serial=label.serial,
+    )
+
+
+def _write(folder: Path, split: str, name: str, sample: Sample, grid: Grid) -> list[str]:
+    dates = next(names for names in DATE_FOLDERS if len(names) == len(sample.pixels.bands))
+    strips = [
+        *((bands, sample.pixels.valid) for bands in sample.pixels.bands),
+        mask_strip(sample.mask),
+    ]
+    files = []
+    for part, strip in zip((*dates, LABEL_FOLDER), strips, strict=True):
+        files.append(f"{split}/{part}/{name}{suffix_for(grid, strip)}")
+        write_raster(folder / files[-1], grid, [strip])
+    return files
+
+
+def _remove_stale(session: Session, folder: Path, manifest: Manifest) -> None:
+    """Goes by the tiles' names and not the last manifest, which a killed export leaves behind."""
+    current = {folder / name for tile in manifest.tiles.values() for name in tile.files}
+    for split in SPLITS.values():
+        for path in set(folder.glob(f"{split}/*/*")) - current:
+            is_ours = session.scalar(select(Tile.id).where(Tile.name == path.stem))
+            if is_ours and path.suffix in (".png", ".tif"):
+                path.unlink()
+        for directory in [*folder.glob(f"{split}/*"), folder / split]:
+            if directory.is_dir() and not any(directory.iterdir()):
+                directory.rmdir()
+
+
+def _save(folder: Path, manifest: Manifest) -> None:
+    partial = folder / f".{MANIFEST}.partial"
+    partial.write_text(manifest.model_dump_json(indent=1), "utf-8")
+    partial.replace(folder / MANIFEST)

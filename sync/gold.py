@@ -1,0 +1,51 @@
+"""Keeping enough gold: when it runs short, experts are asked for more."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from campaign import queries
+from campaign.schema import Answer, Entry
+from campaign.states import Doubt, Role, Stage
+from sync import holdout
+from sync.loop import Loop
+
+RESERVE = 10  # Gold tiles that everyone should have ahead of them.
+SHORTLIST = 4  # New gold is drawn from this many times as many of the most useful tiles.
+
+
+def unseen_gold(session: Session) -> int | None:
+    """The fewest gold tiles that anyone who is scored has yet to meet; None if nobody is."""
+    scored = [p.id for p in queries.annotators(session) if p.working and not p.expert]
+    if not scored:
+        return None
+    gold = select(Entry.id).where(Entry.role == Role.GOLD)
+    seen = session.scalars(
+        select(func.count())
+        .where(Answer.entry_id.in_(gold), Answer.annotator_id.in_(scored), Answer.counts)
+        .group_by(Answer.annotator_id)
+    )
+    return len(session.scalars(gold).all()) - max(seen, default=0)
+
+
+def request_gold(loop: Loop, session: Session) -> None:
+    """Set fresh tiles aside for the experts. Each is gold once one of them has drawn it."""
+    entries = select(Entry).where(Entry.question == loop.kind.learned.name)
+    if not any(person.expert and person.working for person in queries.annotators(session)):
+        asked = entries.where(Entry.role == Role.GOLD, Entry.stage == Stage.REVIEW)
+        for entry in session.scalars(asked).all():
+            entry.role, entry.stage, entry.doubt = Role.WORK, Stage.FRESH, None
+    elif (unseen := unseen_gold(session)) is not None and unseen < RESERVE:
+        wanted = min(RESERVE - unseen, holdout.room(loop, session, Role.GOLD))
+        held = [assignment.entry_id for assignment in queries.outstanding(session)]
+        # The most useful tiles are the likeliest to hold change, which gold needs.
+        shortlist = session.scalars(
+            entries.where(
+                Entry.role == Role.WORK, Entry.stage == Stage.FRESH, Entry.id.not_in(held)
+            )
+            .order_by(*queries.MOST_USEFUL_FIRST)
+            .limit(SHORTLIST * wanted)
+        ).all()
+        for index in loop.rng.permutation(len(shortlist))[:wanted]:
+            entry = shortlist[index]
+            entry.role, entry.stage, entry.doubt = Role.GOLD, Stage.REVIEW, Doubt.NEW_GOLD
+    session.commit()

@@ -1,0 +1,27 @@
+"""Change: a mask on a before and after pair."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from campaign.settings import Settings
+from imagery.matching import Match, match
+from label_configs.outline_change import OutlineChange
+from ml_backend.segmentation import Segmentation
+from sync.errors import SyncError
+from sync.kinds.kind import Kind
+
+
+def change(settings: Settings) -> Kind:
+    return Kind((OutlineChange(settings.brief),), _find_pairs, Segmentation())
+
+
+def _find_pairs(sources: Sequence[Path]) -> list[Match]:
+    if len(sources) != 2:
+        raise SyncError(
+            f"A change campaign takes two paths, not {len(sources)}. "
+            "Give BEFORE and AFTER, as two files or two folders."
+        )
+    pairs = match(sources)
+    if sources[0].samefile(sources[1]):
+        raise SyncError(f"BEFORE and AFTER are both {sources[0]}. Give two dates.")
+    return pairs

@@ -1,0 +1,74 @@
+"""Scoring people against the truth, and pausing those who are confidently below the bar."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from campaign.schema import Annotator, Answer, Entry
+from campaign.states import Purpose, Source
+from quality_plugins.accuracy import confusion
+from quality_plugins.qualification import Bar, Standing, verdict
+from quality_plugins.scoring import score_on_gold
+from sync.loop import Loop
+from sync.team import reconsider
+
+# Reviewed tiles are mostly the disputed ones, so they only fill in for someone short of gold.
+ENOUGH_GOLD = 10
+
+
+def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
+    """Compare an entry's answers with its truth, if it has one."""
+    label = entry.label
+    for answer in answers:
+        checked_on = None
+        if label and label.source != Source.MERGED and answer.value is not None:
+            # Someone who met the tile before it became gold did not meet it as gold.
+            if answer.assignment.purpose == Purpose.GOLD:
+                checked_on = Purpose.GOLD
+            elif label.source == Source.EXPERT and not answer.annotator.expert:
+                checked_on = Purpose.REVIEW
+        counts, shown_counts = (
+            confusion(mask, label.value, classes).tolist()
+            if label and checked_on and mask is not None
+            else None
+            for mask in (answer.value, answer.assignment.prelabel)
+        )
+        if (checked_on, counts) != (answer.checked_on, answer.confusion):
+            answer.checked_on, answer.confusion = checked_on, counts
+            answer.prelabel_confusion = shown_counts
+            answer.annotator.needs_scoring = True
+
+
+def score(loop: Loop, session: Session) -> None:
+    """Score everyone with a newly checked answer. A pause takes their answers out of the labels."""
+    for person in session.scalars(select(Annotator).where(Annotator.needs_scoring)).all():
+        checked = _checked(session, person)
+        counts = [answer.confusion for answer in checked if answer.confusion]
+        shown = [answer.prelabel_confusion for answer in checked]
+        standing = verdict(counts, Bar(loop.settings.quality.bar), shown)
+        result = score_on_gold(counts) if np.any(counts) else None
+
+        was_paused = person.paused
+        person.score = asdict(result) if result else None
+        person.skill = result.iou if result and np.array(counts)[:, 1:].any() else None
+        person.proven = standing == Standing.PROVEN
+        person.below_bar = standing == Standing.BELOW_BAR
+        person.needs_scoring = False
+        if person.paused != was_paused:
+            reconsider(session, person)
+    session.commit()
+
+
+def _checked(session: Session, person: Annotator) -> list[Answer]:
+    def on(purpose: Purpose, limit: int | None = None) -> Sequence[Answer]:
+        theirs = select(Answer).where(
+            Answer.annotator_id == person.id, Answer.checked_on == purpose
+        )
+        return session.scalars(theirs.order_by(Answer.id.desc()).limit(limit)).all()
+
+    gold = on(Purpose.GOLD)
+    reviewed = on(Purpose.REVIEW, max(0, ENOUGH_GOLD - len(gold)))
+    return sorted([*gold, *reviewed], key=lambda answer: answer.id)

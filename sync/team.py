@@ -1,0 +1,99 @@
+"""Who is on the team, and their queues."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from campaign import facts, queries
+from campaign.schema import Annotator, Answer, Assignment, Entry, Queue
+from campaign.states import Delivery, Stage, Staleness
+from sync.channels.protocol import Channel, QueueSpec
+from sync.errors import SyncError
+from sync.loop import SYNC_LOCK, Loop
+
+
+def welcome(loop: Loop, channel: Channel) -> bool:
+    """Enrol whoever has signed up, and say whether anyone has.
+
+    Those who were members before the campaign first looked, the owner among them, did not come for
+    it. They get a queue only if the admin enrols them.
+    """
+    members = channel.members()
+    with loop.campaign.session() as session:
+        is_first_look = facts.CHANNEL.get(session) != channel.name
+        if not is_first_look and set(members) <= set(session.scalars(select(Annotator.email))):
+            return False
+    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
+        facts.CHANNEL.set(session, channel.name)
+        for email in members:
+            annotator_named(session, email, channel.now(), enrolled=not is_first_look)
+        retry_stalled(session)
+    return True
+
+
+def annotator_named(
+    session: Session, email: str, now: datetime, *, enrolled: bool = True
+) -> Annotator:
+    annotator = session.scalar(select(Annotator).where(Annotator.email == email))
+    if annotator is None:
+        annotator = Annotator(email=email, enrolled=enrolled, last_active=now)
+        session.add(annotator)
+        session.flush()
+    return annotator
+
+
+def decide(loop: Loop, email: str, **decision: bool | None) -> None:
+    """The admin's word on someone: `enrolled`, `expert` or `paused_by_admin`."""
+    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
+        annotator = session.scalar(select(Annotator).where(Annotator.email == email.lower()))
+        if annotator is None:
+            raise SyncError(
+                f"Nobody has signed up as {email}. Check the spelling with `terraloop annotators`, "
+                "or send them the invite link that `terraloop up` prints."
+            )
+        for name, value in decision.items():
+            setattr(annotator, name, value)
+        reconsider(session, annotator)
+
+
+def reconsider(session: Session, annotator: Annotator) -> None:
+    """Have everything that rests on a person's standing merged again."""
+    theirs = select(Answer.entry_id).where(Answer.annotator_id == annotator.id)
+    queries.mark_stale(session, Staleness.URGENT, Entry.id.in_(theirs))
+    retry_stalled(session)
+
+
+def retry_stalled(session: Session) -> None:
+    queries.mark_stale(session, Staleness.BACKLOG, Entry.stage == Stage.STALLED)
+
+
+def queues(loop: Loop, session: Session) -> Sequence[Queue]:
+    """Everyone's queues, with a new one for each question that an enrolled person lacks."""
+    existing = set(session.execute(select(Queue.annotator_id, Queue.question)).all())
+    session.add_all(
+        Queue(annotator_id=annotator, question=question.name)
+        for annotator in session.scalars(select(Annotator.id).where(Annotator.enrolled)).all()
+        for question in loop.kind.questions
+        if (annotator, question.name) not in existing
+    )
+    session.commit()
+    return session.scalars(select(Queue).order_by(Queue.id)).all()
+
+
+def open_queue(loop: Loop, channel: Channel, session: Session, queue: Queue) -> str:
+    """Bring the channel's side of a queue up to date. If it was lost, start it afresh."""
+    owner = queue.annotator
+    spec = QueueSpec(queue.id, owner.email, loop.kind.question(queue.question), not owner.working)
+    address = channel.open(spec, queue.address)
+    if address != queue.address:
+        queue.address, queue.cursor = address, None
+        in_flight = Assignment.delivery.in_([*queries.OUTSTANDING, Delivery.RECALLED])
+        session.execute(
+            update(Assignment)
+            .where(Assignment.queue_id == queue.id, in_flight)
+            .values(delivery=Delivery.WITHDRAWN)
+        )
+        session.commit()
+    return address

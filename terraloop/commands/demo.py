@@ -1,0 +1,83 @@
+"""`demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from terraloop.commands.context import Port, StudioPort, TileSize
+from terraloop.commands.inspect import print_status
+from terraloop.commands.output import print_figures, progress_bar
+from terraloop.errors import UsageError
+
+if TYPE_CHECKING:
+    from sync.loop import Loop
+
+VISITOR = "you@example.com"
+MARKER = "demo"
+
+
+def demo(
+    imagery: Annotated[
+        tuple[Path, Path, Path] | None,
+        typer.Option(metavar="BEFORE AFTER TRUTH", help="Use this in place of generated scenes."),
+    ] = None,
+    folder: Annotated[Path, typer.Option(help="The demo's campaign.")] = Path("terraloop-demo"),
+    answers: Annotated[
+        int | None, typer.Option(min=1, help="Stop after this many answers, and report.")
+    ] = None,
+    pace: Annotated[float, typer.Option(min=0, help="Seconds that a colleague takes a task.")] = 8,
+    tile_size: TileSize = None,
+    port: Port = None,
+    studio_port: StudioPort = None,
+) -> None:
+    """Run a whole campaign with simulated colleagues, and join in."""
+    from imagery.matching import masks_for
+    from sync import intake, status
+    from terraloop.demo import outcome, scenes
+    from terraloop.demo.account import Account
+    from terraloop.demo.colleagues import colleagues_at_work, demo_password
+    from terraloop.serving.up import running
+
+    loop = _demo_campaign(folder)
+    if imagery is None:
+        print("The scenes are generated, and the colleagues are simulated.", flush=True)
+    before, after, masks = imagery or scenes.generate(loop.campaign.folder / "generated")
+    with progress_bar("Reading imagery") as progress:
+        intake.add(loop, [before, after], masks, tile_size=tile_size, progress=progress)
+    truth = masks_for(loop.kind.find_scenes([before, after]), masks)
+
+    with (
+        running(loop, port, studio_port) as servers,
+        colleagues_at_work(loop, servers.invite_link, truth, pace),
+    ):
+        if answers is None:
+            visitor = Account(servers.invite_link, VISITOR, demo_password(loop))
+            servers.supervisor.wait_for("sync", lambda: visitor.project() is not None)
+            queue = f"{servers.addresses.studio_browser_url}/projects/{visitor.project()}"
+            print(f"Your queue: {queue}/data?labeling=1")
+            print(f"Log in as {VISITOR} with the password {demo_password(loop)}")
+            print(f"Invite others with this link: {servers.invite_link}")
+            print("Pre-labels appear after the first training, in about a minute.")
+            print(f"`terraloop -C {folder} status` shows progress. Ctrl-C stops.", flush=True)
+        servers.supervisor.watch(until=lambda: bool(answers and outcome.is_finished(loop, answers)))
+
+    with loop.campaign.session() as session:
+        print_status(status.status(session))
+    print("\nAgainst the truth:")
+    print_figures(outcome.against_truth(loop, truth), as_json=False)
+
+
+def _demo_campaign(folder: Path) -> "Loop":
+    """A new one, or the last demo's. Never a real one, which simulated answers would spoil."""
+    from campaign.folder import SETTINGS_FILE, Campaign
+    from campaign.settings import Settings, Training
+    from sync.loop import Loop
+
+    if not (folder / SETTINGS_FILE).exists():
+        settings = Settings.model_construct(kind="change", training=Training(minutes=0.5))
+        (Campaign.create(folder, settings).private / MARKER).touch()
+    campaign = Campaign(folder)
+    if not (campaign.private / MARKER).exists():
+        raise UsageError(f"{folder} is a real campaign. Give the demo a new --folder.")
+    return Loop.of(campaign)

@@ -1,0 +1,126 @@
+"""`status`, `annotators` and `models`: seeing a campaign, and overruling it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from terraloop.commands.context import open_campaign, open_loop
+from terraloop.commands.output import JsonFlag, print_json, print_table
+
+if TYPE_CHECKING:
+    from sync.status import AnnotatorStatus, Status, VersionStatus
+
+annotators = typer.Typer(invoke_without_command=True)
+models = typer.Typer(invoke_without_command=True)
+
+RECENT_VERSIONS = 5
+DECISIONS: dict[str, tuple[str, dict[str, bool | None]]] = {
+    "enrol": ("Give a queue to an earlier member, such as the owner.", {"enrolled": True}),
+    "release": ("Take a person's queue away, and keep their answers.", {"enrolled": False}),
+    "pause": ("Stop a person's tasks, and leave their answers out.", {"paused_by_admin": True}),
+    "resume": ("Let a person work, whatever their score.", {"paused_by_admin": False}),
+    "auto": ("Leave pausing a person to their score again.", {"paused_by_admin": None}),
+    "expert": ("Make a person's answers final.", {"expert": True, "enrolled": True}),
+    "regular": ("Make an expert an ordinary annotator again.", {"expert": False}),
+}
+
+
+def status(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """Show the tiles, the team, the models, and what needs attention."""
+    from sync import status
+
+    with open_campaign(context).session() as session:
+        (print_json if as_json else print_status)(status.status(session))
+
+
+@annotators.callback()
+def list_annotators(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """List the team with their scores, or decide about one of them."""
+    if context.invoked_subcommand is None:
+        from sync import status
+
+        with open_campaign(context).session() as session:
+            (print_json if as_json else _print_annotators)(status.annotators(session))
+
+
+def _add_decision(name: str, summary: str, decision: dict[str, bool | None]) -> None:
+    @annotators.command(name, help=summary)
+    def decide(context: typer.Context, email: str) -> None:
+        from sync import team
+
+        team.decide(open_loop(context), email, **decision)
+        print("Done. Their queue follows at the next sync.")
+
+
+for _name, (_summary, _decision) in DECISIONS.items():
+    _add_decision(_name, _summary, _decision)
+
+
+@models.callback()
+def list_models(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """List the model's versions, or put one live."""
+    if context.invoked_subcommand is None:
+        from sync import status
+
+        with open_campaign(context).session() as session:
+            (print_json if as_json else _print_versions)(status.versions(session))
+
+
+@models.command()
+def promote(context: typer.Context, version: Annotated[int, typer.Argument(min=1)]) -> None:
+    """Put a version live, such as an earlier one. Waits for any training to end."""
+    from sync import retrain
+
+    retrain.promote(open_loop(context), version)
+    print(f"Version {version} is live.")
+
+
+def print_status(status: "Status") -> None:
+    columns = next(iter(status.tiles.values()))
+    print_table(["tiles", *columns], [(role, *n.values()) for role, n in status.tiles.items()])
+    if status.answers:
+        counts = (f"{n} {outcome.replace('_', ' ')}" for outcome, n in status.answers.items())
+        print(f"\nAnswers: {', '.join(counts)}")
+    if team := [p for p in status.annotators if p.answers or p.state != "not enrolled"]:
+        print()
+        _print_annotators(team)
+    print()
+    recent = status.versions[-RECENT_VERSIONS:]
+    _print_versions([version for version in status.versions if version.live or version in recent])
+    for note in status.notes:
+        print(f"\n{note}")
+
+
+def _print_annotators(team: Sequence["AnnotatorStatus"]) -> None:
+    rows = []
+    for person in team:
+        scores: Sequence[object] = [None] * 4
+        if score := person.score:
+            interval = f"{score.iou:.2f} ({score.iou_low:.2f}-{score.iou_high:.2f})"
+            scores = [score.tiles, interval, f"{score.k:.2f}", score.tier]
+        rows.append([person.email, person.state, person.answers, *scores])
+    print_table(["annotator", "state", "answers", "gold", "IoU (95%)", "K", "tier"], rows)
+    for person in team:
+        for sign in person.warning_signs:
+            print(f"Warning sign, {person.email}: {sign.evidence}")
+
+
+def _print_versions(versions: Sequence["VersionStatus"]) -> None:
+    if not versions:
+        print("No model yet: tiles are served by image difference, without pre-labels.")
+        return
+    print_table(
+        ["version", "", "validation", "F1", "trained on", "judged on"],
+        [
+            (
+                v.number,
+                "live" * v.live,
+                v.promotion,
+                v.validation_f1,
+                v.training_tiles,
+                v.validation_tiles,
+            )
+            for v in versions
+        ],
+    )

@@ -1,0 +1,47 @@
+"""A person's side of Label Studio: the forms and calls that their browser would send."""
+
+from http import HTTPStatus
+from typing import Any
+
+import httpx
+
+from terraloop.errors import UsageError
+
+
+class Account:
+    def __init__(self, invite_link: str, email: str, password: str) -> None:
+        """Logs in, after signing up by the link if the account is new."""
+        self.email = email
+        self.http = httpx.Client(base_url=httpx.URL(invite_link).join("/"), timeout=60)
+        self._project: int | None = None
+        for form in ("/user/login/", invite_link):
+            self.http.get(form)
+            fields = {"email": email, "password": password, "persist_session": "on"}
+            fields["csrfmiddlewaretoken"] = self.http.cookies["csrftoken"]
+            if self.http.post(form, data=fields).is_redirect:
+                return
+        raise UsageError(f"Cannot sign {email} in to Label Studio. Start the demo in a new folder.")
+
+    def project(self) -> int | None:
+        """The id of this person's queue, once they have one."""
+        if self._project is None:
+            query = {"title": self.email, "include": "id,title"}
+            found = self.http.get("/api/projects/", params=query).raise_for_status().json()
+            titles = {project["title"]: project["id"] for project in found["results"]}
+            self._project = titles.get(self.email)
+        return self._project
+
+    def next_task(self) -> dict[str, Any] | None:
+        """What "Label All Tasks" would show."""
+        if (project := self.project()) is None:
+            return None
+        reply = self.http.get(f"/api/projects/{project}/next/")
+        if reply.status_code == HTTPStatus.NOT_FOUND:
+            return None
+        task: dict[str, Any] = reply.raise_for_status().json()
+        return task
+
+    def submit(self, task: int, result: list[dict[str, Any]], **fields: object) -> int:
+        """Gives the annotation's id."""
+        reply = self.http.post(f"/api/tasks/{task}/annotations/", json={"result": result, **fields})
+        return int(reply.raise_for_status().json()["id"])

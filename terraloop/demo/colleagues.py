@@ -1,0 +1,106 @@
+"""Simulated annotators who work through their queues in Label Studio."""
+
+import hmac
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+from sqlalchemy import select
+
+from campaign import facts
+from campaign.schema import Assignment, Entry, Tile
+from imagery.masks import Mask, open_mask
+from sync.loop import Loop
+from sync.tiles import open_source, window_of
+from terraloop.demo.account import Account
+from terraloop.simulation.annotators import PROFILES
+
+TEAM = {
+    "simulated-careful-1@example.com": "careful",
+    "simulated-careful-2@example.com": "careful",
+    "simulated-careful-3@example.com": "careful",
+    "simulated-careless@example.com": "careless",
+}
+EMPTY_QUEUE_SECONDS = 1
+HURRY = 5  # They are this much quicker until there is a model, which is what a visitor came for.
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def colleagues_at_work(
+    loop: Loop,
+    invite_link: str,
+    truth: Mapping[str, Path],
+    pace: float,
+    team: Mapping[str, str] = TEAM,
+) -> Iterator[None]:
+    """`truth` is each scene's mask, `pace` the seconds a task takes, and `team` their profiles."""
+    stop = threading.Event()
+
+    def work(account: Account, profile: str, rng: np.random.Generator) -> None:
+        while not stop.is_set():
+            try:
+                task = account.next_task()
+                if task is None:
+                    stop.wait(EMPTY_QUEUE_SECONDS)
+                    continue
+                with loop.campaign.session() as session:
+                    hurry = 1 if facts.LIVE_VERSION.get(session) else HURRY
+                seconds = pace * rng.uniform(0.5, 1.5)
+                result = _draw(loop, task, truth, profile, rng)
+                stop.wait(seconds / hurry)
+                account.submit(task["id"], result, lead_time=seconds)
+            except httpx.HTTPError as error:
+                log.warning("%s will try again: %s", account.email, error)
+                stop.wait(EMPTY_QUEUE_SECONDS)
+
+    password = demo_password(loop)
+    threads = [
+        threading.Thread(target=work, args=(Account(invite_link, email, password), profile, rng))
+        for (email, profile), rng in zip(team.items(), loop.rng.spawn(len(team)), strict=True)
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def demo_password(loop: Loop) -> str:
+    """The same at each start, and no clue to the campaign's secrets."""
+    return hmac.digest(loop.campaign.secrets.signing_key.encode(), b"demo", "sha256").hex()[:12]
+
+
+def true_mask(loop: Loop, tile: Tile, truth: Mapping[str, Path]) -> Mask:
+    with (
+        open_source(loop.campaign, tile.scene) as scene,
+        open_mask(truth[tile.scene.name], scene.dates[0]) as mask,
+    ):
+        return mask.read(window_of(tile))
+
+
+def _draw(
+    loop: Loop,
+    task: dict[str, Any],
+    truth: Mapping[str, Path],
+    profile: str,
+    rng: np.random.Generator,
+) -> list[dict[str, Any]]:
+    """A simulation cannot see, so it looks up the tile's truth. The pre-label is the task's own."""
+    with loop.campaign.session() as session:
+        key = Assignment.key == task["data"]["key"]
+        tile = session.scalars(select(Tile).join(Entry).join(Assignment).where(key)).one()
+    question, mask = loop.kind.learned, true_mask(loop, tile, truth)
+    prelabel = None
+    if task["predictions"]:
+        prelabel = question.from_result(task["predictions"][0]["result"], (tile.height, tile.width))
+    return question.to_result(PROFILES[profile].draw(mask, prelabel, rng))

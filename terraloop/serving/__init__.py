@@ -1,0 +1,1 @@
+"""The running product: the backend, the workers and the embedded Label Studio."""

@@ -1,0 +1,39 @@
+"""Huey queues that hold wake-ups, not work: a job finds its work by reading the database."""
+
+from collections.abc import Callable
+
+from huey import SqliteHuey
+
+from campaign.folder import Campaign
+
+POLL_SECONDS = 0.05
+
+
+class JobQueue:
+    """Wake-ups for one job and argument merge until that job starts."""
+
+    def __init__(self, campaign: Campaign, name: str) -> None:
+        # Not synced to disk: a wake-up lost in a power cut is made up for by the next sweep.
+        self._huey = SqliteHuey(
+            name, filename=str(campaign.private / f"{name}-jobs.db"), results=False, fsync=False
+        )
+        self._jobs: dict[str, Callable[..., object]] = {}
+        self._task = self._huey.task(name="wake")(lambda *call: self._run(*call))
+
+    def wake(self, job: str, *arguments: int) -> None:
+        if self._huey.put_if_empty(repr((job, arguments)), True):
+            self._task(job, *arguments)
+
+    def work(self, jobs: dict[str, Callable[..., object]], on_start: Callable[[], None]) -> None:
+        """Run jobs, one at a time, until the process is told to stop."""
+        self._jobs = jobs
+        # A worker that was killed may have taken a wake-up and left its mark behind.
+        self._huey.storage.flush_results()
+        on_start()
+        self._huey.create_consumer(
+            periodic=False, initial_delay=POLL_SECONDS, max_delay=2 * POLL_SECONDS
+        ).run()
+
+    def _run(self, job: str, *arguments: int) -> None:
+        self._huey.delete(repr((job, arguments)))
+        self._jobs[job](*arguments)

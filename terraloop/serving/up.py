@@ -1,0 +1,101 @@
+"""Starting everything that a campaign needs."""
+
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from filelock import Timeout
+
+from campaign import facts
+from campaign.folder import Campaign
+from sync import team
+from sync.loop import Loop
+from terraloop.errors import UsageError
+from terraloop.serving.addresses import Addresses
+from terraloop.serving.embedded_studio import embedded_studio
+from terraloop.serving.processes import Service, Supervisor
+
+
+@dataclass(frozen=True)
+class Running:
+    supervisor: Supervisor
+    addresses: Addresses
+    invite_link: str
+
+
+@contextmanager
+def running(loop: Loop, port: int | None, studio_port: int | None) -> Iterator[Running]:
+    """Label Studio, the backend and the workers. Ctrl-C leaves the block quietly."""
+    campaign = loop.campaign
+    addresses = Addresses.of(campaign, port, studio_port)
+    with until_stopped(), _alone(campaign), Supervisor(campaign.private / "logs") as supervisor:
+        _check(loop, addresses)
+        if addresses.studio_port:
+            supervisor.start(embedded_studio(campaign, addresses))
+            print("Starting Label Studio, which takes half a minute at first.", flush=True)
+        # Imported while Label Studio starts.
+        from sync.channels.studio import Studio
+        from terraloop.serving.connection import connect
+
+        if addresses.studio_port:
+            supervisor.wait_for(
+                "label-studio", partial(_listens, addresses.host, addresses.studio_port)
+            )
+        invite_path = Studio(addresses.studio_url, addresses.studio_token).invite_path()
+        # Before the link is out, so that everyone who uses it counts as new.
+        team.welcome(loop, connect(campaign, addresses))
+
+        addresses.remember(campaign)
+        for service in (_command(campaign, "backend", "serve"), *workers(campaign)):
+            supervisor.start(service)
+        supervisor.wait_for("backend", partial(_listens, addresses.host, addresses.port))
+        yield Running(supervisor, addresses, addresses.studio_browser_url + invite_path)
+
+
+def workers(campaign: Campaign) -> list[Service]:
+    return [_command(campaign, name, "worker", "--only", name) for name in ("sync", "training")]
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C, or a polite kill, ends the command with success once the block has cleaned up."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise SystemExit(0) from None
+
+
+def _command(campaign: Campaign, name: str, *arguments: str) -> Service:
+    return Service(name, ["terraloop", "-C", str(campaign.folder), *arguments])
+
+
+def _check(loop: Loop, addresses: Addresses) -> None:
+    """Fail now on what would otherwise fail in the background."""
+    with addresses.listen(addresses.port, "--port"):
+        if addresses.studio_port:
+            addresses.listen(addresses.studio_port, "--studio-port").close()
+    loop.aggregator  # noqa: B018 - Loading it checks its name.
+    with loop.campaign.session() as session:
+        if not facts.LIVE_VERSION.get(session):
+            loop.kind.learner.prepare()
+
+
+@contextmanager
+def _alone(campaign: Campaign) -> Iterator[None]:
+    try:
+        held = campaign.lock("up").acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"{campaign.folder} is up already. Stop that one first.") from None
+    with held:
+        yield
+
+
+def _listens(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
