@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from crowdkit import aggregation as crowdkit
 
-from benchmarks.choice_data import FAMILIES, ChoiceSet, data_folder, other_families, read_set
+from benchmarks.choice_data import FAMILIES, ChoiceSet, other_families, read_set
+from benchmarks.mask_data import data_folder
 from quality_plugins import registry
 from quality_plugins.choices.dawid_skene import DawidSkene
 

@@ -1,6 +1,5 @@
 """The public sets of real choices that have a truth, as the benchmarks use them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,12 +48,6 @@ class ChoiceSet:
     def scored(self, gold: dict[int, int]) -> np.ndarray:
         """The tasks that have a truth and were not given away as gold."""
         return np.setdiff1d(np.flatnonzero(self.truth != UNKNOWN), list(gold))
-
-
-def data_folder() -> Path:
-    if not os.environ.get("TERRALOOP_DATA"):
-        raise SystemExit("Set TERRALOOP_DATA to the folder that holds crowd/.")
-    return Path(os.environ["TERRALOOP_DATA"])
 
 
 def read_set(data: Path, name: str) -> ChoiceSet:

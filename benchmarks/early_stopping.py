@@ -15,10 +15,10 @@ import pandas as pd
 from benchmarks.choice_data import (
     ChoiceSet,
     calibration_error,
-    data_folder,
     other_families,
     read_set,
 )
+from benchmarks.mask_data import data_folder
 from quality_plugins.choices.dawid_skene import DawidSkene
 from quality_plugins.choices.protocol import MergedChoice
 from quality_plugins.choices.stopping import StoppingRule

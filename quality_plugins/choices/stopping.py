@@ -14,7 +14,7 @@ class StoppingRule:
     share is 1 after a single answer, so with other methods raise `least`.
     """
 
-    confidence: float = 0.69
+    confidence: float = 0.7
     least: int = 1
     most: int = 7
 
