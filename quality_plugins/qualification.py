@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from quality_plugins.accuracy import Accuracy, as_confusion, kappa
 from quality_plugins.errors import QualityError
 from quality_plugins.scoring import score_on_gold
-from quality_plugins.values import Counts
+from quality_plugins.values import Counts, Floats
 
 GUILTY = 5.0  # log-odds
 CLEARED = -4.5
@@ -79,7 +79,7 @@ def verdict(
             f"there are {len(confusions)} gold answers but {len(prelabels)} pre-labels: "
             "give None where none was shown."
         )
-    suspicion = np.zeros(3)
+    suspicion: Floats = np.zeros(3)
     scored = []
     for answer, shown in zip(map(as_confusion, confusions), prelabels, strict=True):
         if not answer.any():

@@ -20,6 +20,7 @@ from quality_plugins.values import NODATA, Mask, as_mask
 FEWEST_ANSWERS = 5
 SURPRISE = math.log(1000)
 NEARLY_ALL = 0.9
+ALWAYS = 0.95  # leaves room for a slip of the hand
 HASTE = 5  # times faster than is usual
 FEWEST_COPIES = 3
 
@@ -93,7 +94,7 @@ def warning_signs(records: Iterable[Habit]) -> Mapping[str, list[Sign]]:
 
 def _blank(answers: Sequence[Habit]) -> _Found:
     events = [(h.annotator, h.painted == 0) for h in answers if h.painted is not None]
-    return _unusual("blank", "masks are blank", events, at_least=0.95)
+    return _unusual("blank", "masks are blank", events, at_least=ALWAYS)
 
 
 def _paint_all(answers: Sequence[Habit]) -> _Found:
@@ -166,24 +167,12 @@ def _blind_choices(answers: Sequence[Habit]) -> _Found:
     }
     usual = _among_others({name: match.kappa for name, match in matches.items()})
     for name, match in matches.items():
-        typical = usual(name) or 0
-        if match.favourite_share >= 0.95:
-            share, others = match.favourite_share, match.favourite_among_others
-            if share - others >= 0.2 and _surprising(share, others, match.tasks):
-                evidence = (
-                    f"{share:.0%} of {match.tasks} choices are {match.favourite!r}, "
-                    f"against {others:.0%} of colleagues' on the same tasks."
-                )
-                yield name, Sign("uniform", evidence)
-        elif match.kappa < typical / 4 and typical >= 0.2:
-            if _surprising(
-                match.observed, match.chance + typical * (1 - match.chance), match.tasks
-            ):
-                evidence = (
-                    f"{match.observed:.0%} of {match.tasks} choices agree with colleagues', "
-                    f"where guessing would give {match.chance:.0%}."
-                )
-                yield name, Sign("random", evidence)
+        if match.favourite_share >= ALWAYS:
+            sign = _uniform(match)
+        else:
+            sign = _random(match, typical=usual(name) or 0)
+        if sign:
+            yield name, sign
 
 
 @dataclass(frozen=True)
@@ -214,6 +203,30 @@ class _Match:
     @property
     def kappa(self) -> float:
         return (self.observed - self.chance) / max(1 - self.chance, 1e-9)
+
+
+def _uniform(match: _Match) -> Sign | None:
+    share, others = match.favourite_share, match.favourite_among_others
+    if share - others < 0.2 or not _surprising(share, others, match.tasks):
+        return None
+    return Sign(
+        "uniform",
+        f"{share:.0%} of {match.tasks} choices are {match.favourite!r}, "
+        f"against {others:.0%} of colleagues' on the same tasks.",
+    )
+
+
+def _random(match: _Match, typical: float) -> Sign | None:
+    """`typical` is a colleague's kappa. Where that is near 0, guessing cannot be told from work."""
+    expected = match.chance + typical * (1 - match.chance)
+    far_below = typical >= 0.1 and match.kappa < typical / 4
+    if not far_below or not _surprising(match.observed, expected, match.tasks):
+        return None
+    return Sign(
+        "random",
+        f"{match.observed:.0%} of {match.tasks} choices agree with colleagues', "
+        f"where guessing would give {match.chance:.0%}.",
+    )
 
 
 def _unusual(name: str, what: str, events: Iterable[tuple[str, bool]], at_least: float) -> _Found:

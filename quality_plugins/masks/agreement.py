@@ -44,8 +44,10 @@ def agreement(tiles: Iterable[MaskTile], classes: int = 2) -> dict[str, MaskAgre
 
 def self_agreement(repeats: Iterable[tuple[Mask, Mask]], classes: int = 2) -> float | None:
     """One person's kappa over the tiles that they answered twice."""
-    matrices = (confusion(again, first, classes) for first, again in repeats)
-    return _kappa(sum(matrices, np.zeros((classes, classes))))
+    pooled: Floats = np.zeros((classes, classes))
+    for first, again in repeats:
+        pooled += confusion(again, first, classes)
+    return _kappa(pooled)
 
 
 def _kappa(matrix: Floats) -> float | None:
