@@ -36,6 +36,8 @@ class Queues(Section):
     """How many tasks each annotator has waiting."""
     idle_minutes: float = Field(default=30, gt=0)
     """After this long without an answer, others may take over a person's waiting tiles."""
+    poll_seconds: float = Field(default=20, ge=2)
+    """How often every queue is synced, in case a webhook was lost."""
     blind_share: Share = 0.15
     """This share of first answers is taken without a pre-label. Further answers always are."""
 

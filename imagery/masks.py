@@ -16,6 +16,7 @@ Mask = NDArray[np.uint8]
 
 NODATA = 255
 UNLABELLED_GREY = 128
+LARGEST_FRINGE = 0.1
 
 
 class MaskFile:
@@ -32,6 +33,9 @@ class MaskFile:
         elif raster.driver == "PNG" and raster.nodata is None and not raster.is_warped:
             values, valid = values * valid, np.ones_like(valid)
         if raster.driver == "JPEG":
+            # Compression leaves grey fringes, but only along edges.
+            if np.mean((values > 63) & (values < 192)) > LARGEST_FRINGE:
+                raise self._not_a_mask("is largely grey")
             return (values >= 128).astype(np.uint8)
 
         ones, whites, greys = (valid & (values == level) for level in (1, 255, UNLABELLED_GREY))
@@ -60,11 +64,14 @@ class MaskFile:
             return brightest
         colours = bands[:, brightest > 0]
         if (colours != colours[:, :1]).any():
-            raise ImageryError(
-                f"{self.raster.path} has several colours, so it is not a mask. "
-                "Save masks with one band: 0 for the background, and 1 or 255 for the rest."
-            )
+            raise self._not_a_mask("has several colours")
         return brightest > 0
+
+    def _not_a_mask(self, cause: str) -> ImageryError:
+        return ImageryError(
+            f"{self.raster.path} {cause}, so it is not a mask. "
+            "Save masks with one band: 0 for the background, and 1 or 255 for the rest."
+        )
 
 
 @contextmanager

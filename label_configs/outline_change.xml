@@ -1,5 +1,6 @@
 <View className="change">
   <Style>
+    .change { --side: max(400px, min(100vh - 230px, 100vw - 460px)); }
     .change .task-css { display: none; }
     .change .controls { display: flex; flex-wrap: wrap; align-items: center; gap: 0 20px; }
     .change .tool { display: flex; align-items: center; gap: 6px; }
@@ -10,6 +11,7 @@
     .change .caption::after { color: #c2410c; margin-left: 12px; }
 
     /* The editor keeps a clipped img under its canvases that follows zoom and pan. The flip swaps that img and uncovers it. */
+    .change .caption { background: var(--before) 0 0 / 0 no-repeat; } /* Fetches it ahead of the first flip. */
     .change:has(.flip input:checked) .caption::before { content: "Before"; }
     .change:has(.flip input:checked) .picture img[alt="image"] { content: var(--before); clip: auto !important; image-rendering: pixelated; }
     .change:has(.flip input:checked) .picture .konvajs-content canvas:first-child { opacity: 0; }
@@ -44,6 +46,6 @@
   </View>
   <View className="caption"></View>
   <View className="picture">
-    <Image name="after" value="$after" width="640px" maxWidth="640px" smoothing="false" zoom="true" zoomControl="true" crossOrigin="anonymous"/>
+    <Image name="after" value="$after" width="var(--side)" maxWidth="var(--side)" smoothing="false" zoom="true" zoomControl="true" crossOrigin="anonymous"/>
   </View>
 </View>

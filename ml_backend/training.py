@@ -1,8 +1,8 @@
 """Training within a time budget."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 import torch
@@ -43,7 +43,7 @@ def train(
     network, device = model.network.train(), model.device
     crops = Crops(training, model.standardise, rng)
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), fused=True)
-    began = time.monotonic()
+    began = monotonic()
     done = 0.0
     while done < 1:
         rate = min(0.02 + done / WARM_UP, (1 - done) / (1 - WARM_UP))
@@ -54,7 +54,7 @@ def train(
         optimiser.zero_grad()
         _loss(logits, masks).backward()
         optimiser.step()
-        done = (time.monotonic() - began) / seconds
+        done = (monotonic() - began) / seconds
         progress(done)
 
     network.eval()

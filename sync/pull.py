@@ -6,6 +6,7 @@ from dataclasses import asdict
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
+from campaign.queries import OUTSTANDING
 from campaign.schema import Answer, Assignment, Queue
 from campaign.states import Delivery, Outcome, Purpose, Staleness
 from label_configs.errors import ResultError
@@ -27,17 +28,22 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
     }
     collected = channel.collect(address, queue.cursor, [task for task in waiting if task])
 
-    revisions = 0
+    revisions, strays = 0, []
     for task in collected.tasks:
         if waiting.pop(task.id, None) and not task.submissions:
             continue
         if assignment := session.scalar(select(Assignment).where(Assignment.key == task.key)):
             revisions += _record(loop, channel, session, assignment, task)
+            # Such as the twin from an import that timed out, was repeated, and then landed.
+            is_expected = assignment.delivery in OUTSTANDING and assignment.task in (None, task.id)
+            if task.is_served and not (is_expected or task.submissions):
+                strays.append(task.id)
     # Someone deleted these tasks. Their tiles go back to the pool.
     for assignment in waiting.values():
         assignment.delivery = Delivery.WITHDRAWN
     queue.cursor = collected.cursor
     session.commit()
+    channel.withdraw(address, strays)
     return revisions
 
 

@@ -1,5 +1,6 @@
 """The `terraloop` command."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +42,8 @@ app.add_typer(inspect.models, name="models", rich_help_panel="A campaign")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="terraloop")
     except EXPECTED_ERRORS as error:

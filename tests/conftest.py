@@ -1,6 +1,8 @@
 import os
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -14,3 +16,26 @@ def real_data():
     if not os.environ.get("TERRALOOP_DATA"):
         pytest.skip("set TERRALOOP_DATA to the folder of real imagery and crowd answers")
     return Path(os.environ["TERRALOOP_DATA"]).resolve()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """Makes a campaign on the in-memory channel."""
+    from tests.support.bench import Bench
+
+    return partial(Bench, tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment():
+    """The tests never use a Label Studio, or settings, that the developer's shell names."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("LABEL_STUDIO_", "TERRALOOP_")) and name != "TERRALOOP_DATA":
+                patch.delenv(name)
+        yield

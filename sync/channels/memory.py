@@ -17,6 +17,10 @@ class MemoryTask:
     withdrawn: bool = False
     changed: int = 0
 
+    @property
+    def is_served(self) -> bool:
+        return not (self.withdrawn or self.submissions)
+
 
 class MemoryChannel:
     """Beside the protocol, it has what a person does: `waiting_for`, `submit` and `delete`."""
@@ -54,7 +58,7 @@ class MemoryChannel:
 
     def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
         tasks = [
-            Task(key, key, list(task.submissions.values()))
+            Task(key, key, task.is_served, list(task.submissions.values()))
             for key, task in self.queues[address].items()
             if task.changed > int(cursor or 0) or key in waiting
         ]
@@ -67,7 +71,7 @@ class MemoryChannel:
             for address, tasks in self.queues.items()
             if self.specs[address].owner == person
             for task in tasks.values()
-            if not (task.withdrawn or task.submissions)
+            if task.is_served
         ]
 
     def submit(

@@ -9,7 +9,7 @@ from label_configs.question import Question
 from ml_backend.routes import Links
 from sync.channels.projects import MODEL_VERSION, arrange, project_id
 from sync.channels.protocol import Collected, Offer, QueueSpec, Submission, Task
-from sync.channels.studio import ONCE, Annotation, Filter, RefusedError, Studio
+from sync.channels.studio import ONCE, Annotation, Filter, RefusedError, Studio, StudioTask
 from sync.errors import ChannelError
 
 # A write is stamped when it starts and visible when it commits, so each pull looks back this far.
@@ -43,12 +43,11 @@ class PersonalQueues:
         """Imports, then checks: an import that meets a lock in SQLite drops its predictions."""
         project = project_id(address)
         by_key = {offer.key: offer for offer in offers}
-        keys = [Filter("data.key", "equal", "String", key) for key in by_key]
+        keys = [Filter("data.key", "regex", "String", "|".join(by_key))]
         for _ in range(1 + REPAIRS):
             # Looked up first, because an earlier import may have landed without our hearing.
             found = self._studio.tasks(project, keys, "predictions")
-            tasks = {task.data["key"]: task for task in reversed(found)}
-            self.withdraw(address, [str(t.id) for t in found if tasks[t.data["key"]] is not t])
+            tasks = {task.data["key"]: task for task in found}
             ids = {key: str(task.id) for key, task in tasks.items()}
             absent = [offer for offer in offers if offer.key not in tasks]
             repairs = [
@@ -100,10 +99,7 @@ class PersonalQueues:
             # The project may be gone. The next `open` finds out, and makes another.
             self._arranged.pop(address, None)
             raise
-        tasks = [
-            Task(str(t.id), str(t.data.get("key")), [self._submission(a) for a in t.annotations])
-            for t in found
-        ]
+        tasks = [self._parse(task) for task in found]
         return Collected(tasks, max([newest, *(task.updated_at for task in found)]).isoformat())
 
     def _task(self, question: Question, offer: Offer) -> dict[str, Any]:
@@ -112,6 +108,10 @@ class PersonalQueues:
             "data": {**question.task_data(urls), "key": offer.key},
             "predictions": [_prediction(offer)] if offer.prelabel else [],
         }
+
+    def _parse(self, task: StudioTask) -> Task:
+        submissions = [self._submission(annotation) for annotation in task.annotations]
+        return Task(str(task.id), str(task.data.get("key")), not task.is_labeled, submissions)
 
     def _submission(self, annotation: Annotation) -> Submission:
         user = annotation.completed_by or 0

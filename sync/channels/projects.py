@@ -13,7 +13,6 @@ from sync.channels.studio import ONCE, RefusedError, Studio
 MODEL_VERSION = "terraloop"
 EVENTS = ["ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED", "ANNOTATIONS_DELETED"]
 LONGEST_TITLE = 50
-IDENTITY = "id,created_at,description"
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +27,12 @@ def arrange(
     """Find or create the queue's project, bring its settings up to date, and give its address."""
     marker = f"[terraloop {campaign_id}/{queue.id}]"
     settings = _settings(queue, marker)
+    projects = studio.projects()
+    # By its marker as well, in case we were killed between creating it and noting that.
+    ours = [p for p in projects if _address(p) == address] or [
+        p for p in projects if marker in (p.description or "")
+    ]
     with studio.api() as api:
-        # By its marker as well, in case we were killed between creating it and noting that.
-        projects = list(api.projects.list(include=IDENTITY, page_size=100))
-        ours = [p for p in projects if _address(p) == address] or [
-            p for p in projects if marker in (p.description or "")
-        ]
         if ours:
             project = ours[-1]
             api.projects.update(project.id, **settings)

@@ -40,6 +40,7 @@ class Task:
 
     id: str
     key: str
+    is_served: bool
     submissions: Sequence[Submission]
 
 

@@ -1,10 +1,11 @@
 """A connection to Label Studio: its errors in plain words, and its tasks parsed at the edge."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -16,7 +17,7 @@ from pydantic import BaseModel
 
 from sync.errors import ChannelError
 
-PAGE = 200
+PAGE = 100  # The most projects that Label Studio gives at once.
 # The SDK repeats a request after a server error, which would create things twice.
 ONCE = RequestOptions(max_retries=0)
 
@@ -40,6 +41,7 @@ class StudioTask(BaseModel, frozen=True):
     id: int
     data: dict[str, Any]
     updated_at: datetime
+    is_labeled: bool
     annotations: list[Annotation] = []
     predictions: list[Any] = []
 
@@ -71,8 +73,8 @@ class Studio:
         try:
             self._client = self._client or LabelStudio(base_url=self.url, api_key=self._token)
             yield self._client
-        except httpx.LocalProtocolError:
-            # Its message would quote the token.
+        except (httpx.LocalProtocolError, UnicodeEncodeError):
+            # The token cannot be sent as a header, and the error's message would quote it.
             raise self._refusal(HTTPStatus.UNAUTHORIZED, None) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ChannelError(
@@ -92,10 +94,16 @@ class Studio:
         with self.api() as api:
             return {user.id: user.email.lower() for user in api.users.list() if user.email}
 
+    def projects(self) -> list[Any]:
+        """The id, description and creation time of every project."""
+        with self.api() as api:
+            listing = partial(api.projects.list, include="id,created_at,description")
+            return _all_pages(listing, "count")
+
     def tasks(self, project: int, any_of: Sequence[Filter], nested: str) -> list[StudioTask]:
         """Tasks by id, with their "annotations" or the ids of their "predictions"."""
         # One list of names trims both the task and what is nested in it.
-        fields = ["id", "data", "updated_at", nested]
+        fields = ["id", "data", "updated_at", "is_labeled", nested]
         if nested == "annotations":
             fields += Annotation.model_fields
         items = [
@@ -104,21 +112,19 @@ class Studio:
             for f in any_of
         ]
         query = {"filters": {"conjunction": "or", "items": items}, "ordering": ["tasks:id"]}
-        found: list[StudioTask] = []
         with self.api() as api:
-            # Paged by hand: the SDK asks for one page too many, and takes any 404 for the end.
-            while True:
-                page: Any = api.tasks.list(
-                    project=project,
-                    query=json.dumps(query),
-                    include=",".join(fields),
-                    resolve_uri=False,
-                    page=len(found) // PAGE + 1,
-                    page_size=PAGE,
-                )
-                found += [StudioTask.model_validate(_plain(task)) for task in page.items]
-                if len(page.items) < PAGE or len(found) >= page.response.total:
-                    return found
+            listing = partial(
+                api.tasks.list,
+                project=project,
+                query=json.dumps(query),
+                include=",".join(fields),
+                resolve_uri=False,
+            )
+            found = _all_pages(listing, "total")
+        return [
+            StudioTask.model_validate(task.model_dump(exclude_unset=True, warnings=False))
+            for task in found
+        ]
 
     def _refusal(self, status: int | None, body: object) -> RefusedError:
         if status == HTTPStatus.UNAUTHORIZED:
@@ -137,5 +143,11 @@ class Studio:
         return RefusedError(message, status)
 
 
-def _plain(task: BaseModel) -> dict[str, Any]:
-    return task.model_dump(exclude_unset=True, warnings=False)
+def _all_pages(listing: Callable[..., Any], total: str) -> list[Any]:
+    """Paged by hand: the SDK asks for one page too many, and takes any 404 for the end."""
+    found: list[Any] = []
+    while True:
+        page = listing(page=len(found) // PAGE + 1, page_size=PAGE)
+        found += page.items
+        if len(page.items) < PAGE or len(found) >= getattr(page.response, total):
+            return found

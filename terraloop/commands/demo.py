@@ -34,6 +34,7 @@ def demo(
     """Run a whole campaign with simulated colleagues, and join in."""
     from imagery.matching import masks_for
     from sync import intake, status
+    from sync.loop import TRAINING_LOCK
     from terraloop.demo import outcome, scenes
     from terraloop.demo.account import Account
     from terraloop.demo.colleagues import colleagues_at_work, demo_password
@@ -47,10 +48,7 @@ def demo(
         intake.add(loop, [before, after], masks, tile_size=tile_size, progress=progress)
     truth = masks_for(loop.kind.find_scenes([before, after]), masks)
 
-    with (
-        running(loop, port, studio_port) as servers,
-        colleagues_at_work(loop, servers.invite_link, truth, pace),
-    ):
+    with running(loop, port, studio_port) as servers:
         if answers is None:
             visitor = Account(servers.invite_link, VISITOR, demo_password(loop))
             servers.supervisor.wait_for("sync", lambda: visitor.project() is not None)
@@ -60,7 +58,10 @@ def demo(
             print(f"Invite others with this link: {servers.invite_link}")
             print("Pre-labels appear after the first training, in about a minute.")
             print(f"`terraloop -C {folder} status` shows progress. Ctrl-C stops.", flush=True)
-        servers.supervisor.watch(until=lambda: bool(answers and outcome.is_finished(loop, answers)))
+        with colleagues_at_work(loop, servers.invite_link, truth, pace):
+            servers.supervisor.watch(lambda: bool(answers and outcome.is_finished(loop, answers)))
+        with loop.campaign.lock(TRAINING_LOCK):
+            pass  # A training that is under way gets to finish.
 
     with loop.campaign.session() as session:
         print_status(status.status(session))

@@ -48,9 +48,12 @@ def _add_decision(name: str, summary: str, decision: dict[str, bool | None]) -> 
     @annotators.command(name, help=summary)
     def decide(context: typer.Context, email: str) -> None:
         from sync import team
+        from terraloop.serving.job_queue import JobQueue
 
-        team.decide(open_loop(context), email, **decision)
-        print("Done. Their queue follows at the next sync.")
+        loop = open_loop(context)
+        team.decide(loop, email, **decision)
+        JobQueue(loop.campaign, "sync").wake("sync")
+        print("Done. Their queue follows in a moment, or when the campaign is next up.")
 
 
 for _name, (_summary, _decision) in DECISIONS.items():

@@ -17,7 +17,10 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON
 
 def console(*, stderr: bool = False) -> Console:
     """A console on which users' text stays text."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    screen = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not screen.is_terminal:
+        screen.width = 10_000  # A file or a pipe has no edge to wrap at.
+    return screen
 
 
 def print_json(result: object) -> None:

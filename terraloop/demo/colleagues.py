@@ -21,10 +21,10 @@ from terraloop.demo.account import Account
 from terraloop.simulation.annotators import PROFILES
 
 TEAM = {
-    "simulated-careful-1@example.com": "careful",
-    "simulated-careful-2@example.com": "careful",
-    "simulated-careful-3@example.com": "careful",
-    "simulated-careless@example.com": "careless",
+    "careful-1@simulated.example": "careful",
+    "careful-2@simulated.example": "careful",
+    "careful-3@simulated.example": "careful",
+    "careless@simulated.example": "careless",
 }
 EMPTY_QUEUE_SECONDS = 1
 HURRY = 5  # They are this much quicker until there is a model, which is what a visitor came for.

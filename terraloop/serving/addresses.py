@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from campaign import facts
@@ -58,6 +59,11 @@ class Addresses:
             facts.BACKEND_PORT.set(session, self.port)
             if self.studio_port:
                 facts.STUDIO_PORT.set(session, self.studio_port)
+
+    def is_listening(self, port: int) -> bool:
+        with suppress(OSError), socket.create_connection((self.host, port), timeout=1):
+            return True
+        return False
 
     def listen(self, port: int, option: str) -> socket.socket:
         try:

@@ -20,6 +20,9 @@ class JobQueue:
         self._jobs: dict[str, Callable[..., object]] = {}
         self._task = self._huey.task(name="wake")(lambda *call: self._run(*call))
 
+    def __len__(self) -> int:
+        return len(self._huey)
+
     def wake(self, job: str, *arguments: int) -> None:
         if self._huey.put_if_empty(repr((job, arguments)), True):
             self._task(job, *arguments)

@@ -36,11 +36,10 @@ class Supervisor:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        processes = [process for _, process, _ in self._running.values()]
-        for process in processes:
+    def __exit__(self, *exception: object) -> None:
+        # The last to start is the first to stop, so that none sees another vanish.
+        for _, process, _ in reversed(self._running.values()):
             process.terminate()
-        for process in processes:
             try:
                 process.communicate(timeout=STOP_SECONDS)
             except subprocess.TimeoutExpired:

@@ -1,9 +1,8 @@
 """Starting everything that a campaign needs."""
 
 import signal
-import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -42,7 +41,7 @@ def running(loop: Loop, port: int | None, studio_port: int | None) -> Iterator[R
 
         if addresses.studio_port:
             supervisor.wait_for(
-                "label-studio", partial(_listens, addresses.host, addresses.studio_port)
+                "label-studio", partial(addresses.is_listening, addresses.studio_port)
             )
         invite_path = Studio(addresses.studio_url, addresses.studio_token).invite_path()
         # Before the link is out, so that everyone who uses it counts as new.
@@ -51,7 +50,7 @@ def running(loop: Loop, port: int | None, studio_port: int | None) -> Iterator[R
         addresses.remember(campaign)
         for service in (_command(campaign, "backend", "serve"), *workers(campaign)):
             supervisor.start(service)
-        supervisor.wait_for("backend", partial(_listens, addresses.host, addresses.port))
+        supervisor.wait_for("backend", partial(addresses.is_listening, addresses.port))
         yield Running(supervisor, addresses, addresses.studio_browser_url + invite_path)
 
 
@@ -93,9 +92,3 @@ def _alone(campaign: Campaign) -> Iterator[None]:
         raise UsageError(f"{campaign.folder} is up already. Stop that one first.") from None
     with held:
         yield
-
-
-def _listens(host: str, port: int) -> bool:
-    with suppress(OSError), socket.create_connection((host, port), timeout=1):
-        return True
-    return False

@@ -19,7 +19,6 @@ from terraloop.serving.addresses import Addresses
 from terraloop.serving.job_queue import JobQueue
 
 WELCOME_SECONDS = 2  # Label Studio has no webhook for a sign-up.
-SWEEP_SECONDS = 20  # Nor does it repeat a webhook that fails.
 RETRY_SECONDS = 30
 
 log = logging.getLogger(__name__)
@@ -43,8 +42,9 @@ def work_on_sync(loop: Loop) -> None:
             sync()
 
     def tick() -> None:
+        ticks_a_sweep = round(loop.settings.queues.poll_seconds / WELCOME_SECONDS)
         for tick in count():
-            jobs.wake("welcome" if tick % (SWEEP_SECONDS // WELCOME_SECONDS) else "sync")
+            jobs.wake("welcome" if tick % ticks_a_sweep else "sync")
             time.sleep(WELCOME_SECONDS)
 
     cycle.resume(loop, addresses.links.browser_url)

@@ -1,0 +1,177 @@
+import json
+import os
+import re
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+import typer
+
+from terraloop import cli
+from tests.support.rasters import chips, geotiff, origin, pair, picture
+from tests.support.servers import free_ports, terraloop
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """The command in this process, from a scratch folder. Gives what it printed, or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["terraloop", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        output = capsys.readouterr().out
+        assert bool(stopped.value.code) == fails, stopped.value.code
+        return stopped.value.code if fails else output
+
+    return run
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, terraloop.cli as c; c.app(['--help'], standalone_mode=False); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert "evaluate" in done.stdout
+    assert {"torch", "numpy", "sqlalchemy", "rasterio"}.isdisjoint(done.stdout.split())
+
+
+def test_the_backend_imports_no_torch():
+    script = "import sys, terraloop.serving.backend; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_init_add_status_and_export(run, tmp_path):
+    before, after, masks = chips(tmp_path, 20)
+    run("init", "town")
+    assert "no imagery yet" in run("-C", "town", "status")
+    added = run("-C", "town", "add", before, after, "--gold", masks, "--labels", masks, "--json")
+    assert json.loads(added) == {
+        "scenes": 20,
+        "tiles": 20,
+        "validation": 2,
+        "gold": 4,
+        "labels": 16,
+    }
+    assert json.loads(run("-C", "town", "status", "--json"))["tiles"]["work"]["labelled"] == 14
+    assert json.loads(run("-C", "town", "export", "out", "--json"))["train"] == 14
+
+
+def test_train_predict_and_evaluate_on_folders_and_on_geotiffs(run, tmp_path, rng):
+    before, after, masks = chips(tmp_path / "data" / "Train", 8)
+    assert (
+        json.loads(run("train", "data", "-o", "m", "--minutes", 0.01, "--json"))["training_tiles"]
+        == 8
+    )
+    run("predict", "m", before, after, "-o", "maps")
+    assert json.loads(run("evaluate", "maps", masks, "--json"))["pixels"] == 8 * 64 * 64
+
+    dates = [np.moveaxis(date, -1, 0) for date in pair(rng, 90)[:2]]
+    first, second = (
+        geotiff(tmp_path / "a.tif", dates[0]),
+        geotiff(tmp_path / "b.tif", dates[1], origin(x=500_200)),
+    )
+    run("predict", "m", first, second, "-o", "map.tif")
+    with rasterio.open("map.tif") as found, rasterio.open(first) as source:
+        assert (found.crs, found.transform, found.shape) == (source.crs, source.transform, (90, 90))
+        assert not found.read_masks(1)[:, :20].any()
+        assert found.read_masks(1)[:, 20:].all()
+    assert "is one of the inputs" in run("predict", "m", first, second, "-o", first, fails=True)
+    assert "takes 2 x 3-band" in run("predict", "m", first, "-o", "x.tif", fails=True)
+
+
+def test_evaluate_headlines_change_and_leaves_out_nodata(run, tmp_path):
+    picture(tmp_path / "truth.png", np.uint8([[255, 255, 255, 0, 0, 0, 0, 0, 128]]))
+    picture(tmp_path / "said.png", np.uint8([[1, 1, 0, 1, 1, 0, 0, 0, 1]]))
+    assert json.loads(run("evaluate", "said.png", "truth.png", "--json")) == pytest.approx(
+        {"accuracy": 5 / 8, "precision": 2 / 4, "recall": 2 / 3, "f1": 4 / 7, "iou": 2 / 5}
+        | {"mean_iou": (2 / 5 + 3 / 6) / 2, "pixels": 8}
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("-C nowhere status", "is not a campaign"),
+        ("init other --kind maps", "no kind 'maps'"),
+        ("init", "a campaign already"),
+        ("add a.tif missing.tif", "missing.tif does not exist"),
+        ("add a.tif", "takes two paths"),
+        ("add a.tif a.tif", "Give two dates"),
+        ("add a.tif terraloop.toml", "damaged or is not an image"),
+        ("add a.tif far.tif", "does not overlap"),
+        ("add a.tif b.tif --gold small.png", "small.png is 4 x 4 pixels"),
+        ("annotators pause nobody@example.com", "Nobody has signed up"),
+        ("models promote 3", "no version 3"),
+        ("export .", "did not export"),
+        ("train . -o m", "no training images"),
+        ("predict m a.tif b.tif -o map.tif", "m does not exist"),
+        ("demo --folder .", "is a real campaign"),
+    ],
+)
+def test_bad_input_is_one_line_and_changes_nothing(run, tmp_path, arguments, cause):
+    for name, east in (("a", 500_000), ("b", 500_000), ("far", 900_000)):
+        geotiff(tmp_path / f"{name}.tif", np.ones((8, 8), np.uint8), origin(x=east))
+    picture(tmp_path / "small.png", np.zeros((4, 4), np.uint8))
+    run("init")
+    before = run("status", "--json")
+    error = run(*arguments.split(), fails=True)
+    assert re.fullmatch(rf"error: .*{cause}.*\.", error)
+    assert run("status", "--json") == before
+
+
+@pytest.mark.parametrize("option", ["--port", "--studio-port"])
+def test_a_taken_port_is_named_with_its_option(run, option):
+    run("init")
+    ports = dict(zip(["--port", "--studio-port"], free_ports(2), strict=True))
+    with socket.create_server(("127.0.0.1", ports[option])):
+        done = terraloop("up", *[word for item in ports.items() for word in item])
+    assert done.returncode == 1
+    assert re.fullmatch(rf"error: Port {ports[option]} is taken.* {option}\.\n", done.stderr)
+
+
+@pytest.fixture
+def refusing_url():
+    """A port of our own that accepts nothing."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_an_unreachable_label_studio_is_one_line(run, refusing_url):
+    run("init")
+    environment = os.environ | {"LABEL_STUDIO_URL": refusing_url, "LABEL_STUDIO_API_KEY": "x"}
+    done = terraloop("up", "--port", *free_ports(1), env=environment)
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: Cannot reach Label Studio at .*LABEL_STUDIO_URL\.\n", done.stderr)
+
+
+def test_an_unreachable_model_hub_is_one_line(run, tmp_path, refusing_url):
+    run("init")
+    environment = os.environ | {"HF_ENDPOINT": refusing_url, "HF_HUB_CACHE": str(tmp_path / "hub")}
+    port, studio_port = free_ports(2)
+    done = terraloop("up", "--port", port, "--studio-port", studio_port, env=environment)
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: Cannot download the pretrained encoder .*\.\n", done.stderr)
+
+
+def test_every_command_in_the_docs_parses():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(page.read_text() for page in pages).replace("\\\n", "")
+    lines = re.findall(r"(?m)^terraloop (.+)$", text)
+    assert len(lines) > 10
+    for line in lines:
+        words, command = shlex.split(line, comments=True), typer.main.get_command(cli.app)
+        if words[0] == "-C":
+            words = words[2:]
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        assert command.make_context(line, words).command.name != "choose-campaign", line

@@ -1,0 +1,255 @@
+"""The channel against a Label Studio that we did not tune: stock SQLite, and its guards on."""
+
+import json
+import os
+import secrets
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from itertools import count
+
+import httpx
+import numpy as np
+import pytest
+
+from campaign.folder import Campaign
+from campaign.schema import Answer
+from campaign.settings import Settings
+from label_configs.outline_change import OutlineChange
+from sync import cycle, intake
+from sync.channels import studio as studio_module
+from sync.channels.personal_queues import PersonalQueues
+from sync.channels.projects import project_id
+from sync.channels.protocol import Offer, QueueSpec
+from sync.channels.studio import Studio
+from sync.errors import ChannelError
+from terraloop.demo.account import Account
+from terraloop.serving.addresses import Addresses
+from terraloop.serving.embedded_studio import embedded_studio
+from terraloop.serving.processes import Supervisor
+from tests.support.bench import new_loop
+from tests.support.rasters import chips
+from tests.support.servers import eventually, free_ports, terraloop, up
+
+QUESTION = OutlineChange("Outline it.")
+PRELABEL = QUESTION.to_result(np.eye(64, dtype=np.uint8))
+NUMBERS = count(1)
+
+
+@pytest.fixture(scope="module")
+def addresses(tmp_path_factory):
+    campaign = Campaign.create(tmp_path_factory.mktemp("studio"), Settings(kind="change"))
+    addresses = Addresses.of(campaign, *free_ports(2))
+    ours = embedded_studio(campaign, addresses)
+    stock = replace(
+        ours,
+        module=["label_studio.server", *ours.module[1:]],
+        environment={**ours.environment, "SSRF_PROTECTION_ENABLED": "true"},
+    )
+    with Supervisor(campaign.private / "logs") as supervisor:
+        supervisor.start(stock)
+        supervisor.wait_for(stock.name, lambda: addresses.is_listening(addresses.studio_port))
+        yield addresses
+
+
+@pytest.fixture(scope="module")
+def admin(addresses):
+    headers = {"Authorization": f"Token {addresses.studio_token}"}
+    with httpx.Client(base_url=addresses.studio_url, headers=headers, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def connect(addresses):
+    def connect(campaign="test"):
+        return PersonalQueues(
+            "stock", Studio(addresses.studio_url, addresses.studio_token), addresses.links, campaign
+        )
+
+    return connect
+
+
+@pytest.fixture
+def new_queue(addresses, connect):
+    def new_queue():
+        number = next(NUMBERS)
+        person = sign_up(addresses, f"person{number}@simulated.example")
+        spec = QueueSpec(number, person.email, QUESTION, paused=False)
+        return person, spec, connect().open(spec, None)
+
+    return new_queue
+
+
+def sign_up(addresses, email):
+    path = Studio(addresses.studio_url, addresses.studio_token).invite_path()
+    return Account(addresses.studio_url + path, email, "a-test-password")
+
+
+def offers(number, prelabel=PRELABEL):
+    return [Offer(secrets.token_hex(16), prelabel) for _ in range(number)]
+
+
+def stored(admin, address):
+    query = {"project": project_id(address), "fields": "all", "page_size": 1000}
+    return admin.get("/api/tasks/", params=query).json()["tasks"]
+
+
+def test_offers_are_served_in_order_and_never_doubled(connect, new_queue, admin):
+    person, spec, address = new_queue()
+    batch = offers(2) + offers(1, [])
+    first = connect().offer(address, QUESTION, batch[:2])
+    assert connect().offer(address, QUESTION, batch).items() >= first.items()
+    assert connect().open(spec, None) == address
+    served = []
+    while task := person.next_task():
+        served.append(
+            Offer(task["data"]["key"], [r for p in task["predictions"] for r in p["result"]])
+        )
+        person.submit(task["id"], [])
+    assert served == batch
+
+
+def test_new_edited_skipped_and_deleted_answers_are_all_collected(connect, new_queue, monkeypatch):
+    monkeypatch.setattr(studio_module, "PAGE", 2)
+    person, _, address = new_queue()
+    channel = connect()
+    ids = list(channel.offer(address, QUESTION, offers(4)).values())
+    edited, deleted = (person.submit(int(task), PRELABEL, lead_time=7) for task in ids[:2])
+    person.submit(int(ids[2]), PRELABEL, was_cancelled=True)
+    first = channel.collect(address, None, [])
+    assert [[s.skipped for s in task.submissions] for task in first.tasks] == [
+        [False],
+        [False],
+        [True],
+        [],
+    ]
+    answer = first.tasks[0].submissions[0]
+    assert (answer.author, answer.result, answer.seconds) == (person.email, PRELABEL, 7)
+
+    monkeypatch.setattr("sync.channels.personal_queues.SLOWEST_COMMIT", timedelta(0))
+    assert [task.id for task in channel.collect(address, first.cursor, ids[3:]).tasks] == ids[3:]
+    person.http.patch(f"/api/annotations/{edited}/", json={"result": []}).raise_for_status()
+    person.http.delete(f"/api/annotations/{deleted}/").raise_for_status()
+    changed = channel.collect(address, first.cursor, []).tasks
+    assert [[s.result for s in task.submissions] for task in changed] == [[[]], []]
+
+
+def test_a_withdrawn_task_is_not_served_but_its_late_answer_arrives(connect, new_queue):
+    person, _, address = new_queue()
+    channel = connect()
+    ids = list(channel.offer(address, QUESTION, offers(3)).values())
+    on_screen = person.next_task()
+    channel.withdraw(address, [*ids[:2], "999999"])
+    person.submit(on_screen["id"], PRELABEL)
+    assert str(person.next_task()["id"]) == ids[2]
+    assert channel.collect(address, None, []).tasks[0].submissions[0].result == PRELABEL
+
+
+def test_a_twin_task_is_withdrawn(connect, addresses, admin, tmp_path):
+    loop, channel = new_loop(tmp_path / "campaign"), connect(campaign="twins")
+    intake.add(loop, chips(tmp_path, 1)[:2])
+    cycle.sync(loop, channel)
+    person = sign_up(addresses, "twin@simulated.example")
+    cycle.sync(loop, channel)
+    task = person.next_task()
+    admin.post(f"/api/projects/{task['project']}/import", json=[task["data"]]).raise_for_status()
+    cycle.sync(loop, channel)
+    person.submit(task["id"], [])
+    assert person.next_task() is None
+
+
+def test_a_person_can_see_that_they_are_paused(connect, new_queue):
+    person, spec, address = new_queue()
+    assert connect().open(replace(spec, paused=True), address) == address
+    assert (
+        person.http.get(f"/api/projects/{project_id(address)}/")
+        .json()["title"]
+        .startswith("Paused")
+    )
+
+
+def test_a_deleted_project_is_made_again_and_a_strangers_is_never_used(connect, new_queue):
+    person, spec, address = new_queue()
+    channel = connect()
+    channel.open(spec, address)
+    person.http.delete(f"/api/projects/{project_id(address)}/").raise_for_status()
+    with pytest.raises(ChannelError):
+        channel.collect(address, None, [])
+    rebuilt = channel.open(spec, address)
+    assert rebuilt != address
+
+    _, _, strangers = new_queue()
+    assert connect().open(spec, f"{project_id(strangers)}@0") == rebuilt
+
+
+def test_prelabels_that_an_import_drops_are_put_back(connect, new_queue, admin, monkeypatch):
+    _, _, address = new_queue()
+    whole = PersonalQueues._task
+    monkeypatch.setattr(PersonalQueues, "_task", lambda *a: {**whole(*a), "predictions": []})
+    connect().offer(address, QUESTION, offers(3))
+    assert [[p["result"] for p in t["predictions"]] for t in stored(admin, address)] == [
+        [PRELABEL]
+    ] * 3
+
+
+def test_every_prelabel_arrives_while_sqlite_is_under_load(connect, new_queue, admin):
+    channel, stop = connect(), threading.Event()
+    crowd = [new_queue() for _ in range(6)]
+    _, _, address = new_queue()
+
+    def hammer(person, busy):
+        (task,) = connect().offer(busy, QUESTION, offers(1)).values()
+        while not stop.wait(0.4):
+            person.http.post(f"/api/tasks/{task}/annotations/", json={"result": PRELABEL})
+
+    def offer(batch):
+        with suppress(ChannelError):  # The next sync would try again.
+            return channel.offer(address, QUESTION, batch)
+
+    with ThreadPoolExecutor(6) as pool:
+        load = [pool.submit(hammer, person, busy) for person, _, busy in crowd]
+        try:
+            for _ in range(8):
+                eventually(partial(offer, offers(3)))
+        finally:
+            stop.set()
+    assert sum(len(stored(admin, busy)[0]["annotations"]) for _, _, busy in crowd) > 10, load
+    assert [len(task["predictions"]) for task in stored(admin, address)] == [1] * 24
+
+
+def test_up_uses_an_existing_studio_with_a_personal_access_token(addresses, admin, tmp_path):
+    """This one refuses our webhook, so the answer can only arrive by polling."""
+    environment = os.environ | {
+        "LABEL_STUDIO_URL": addresses.studio_url,
+        "LABEL_STUDIO_API_KEY": admin.post("/api/token/").json()["token"],
+        "TERRALOOP_QUEUES__POLL_SECONDS": "2",
+    }
+    campaign = Campaign.create(tmp_path / "campaign", Settings(kind="change"))
+    terraloop("-C", campaign.folder, "add", *chips(tmp_path, 4)[:2], check=True)
+    projects = admin.get("/api/projects/").json()["count"]
+    with up(campaign.folder, "--port", *free_ports(1), env=environment) as (_, link):
+        person = Account(link, "newcomer@simulated.example", "a-test-password")
+        person.submit(eventually(person.next_task)["id"], [])
+        with campaign.session() as session:
+            eventually(lambda: session.get(Answer, 1))
+    assert admin.get("/api/projects/").json()["count"] == projects + 1
+    assert "refuses a webhook" in (campaign.private / "logs" / "sync.log").read_text()
+    by_hand = terraloop("-C", campaign.folder, "sync", "--refit", "--json", env=environment)
+    assert json.loads(by_hand.stdout) == {"new_answers": 0, "new_version": None}
+
+
+@pytest.mark.parametrize("token", ["wrong-token", "wrong\ntoken", "wrong-tökén"])
+def test_a_wrong_token_is_one_line_that_does_not_quote_it(addresses, tmp_path, token):
+    Campaign.create(tmp_path, Settings(kind="change"))
+    environment = os.environ | {
+        "LABEL_STUDIO_URL": addresses.studio_url,
+        "LABEL_STUDIO_API_KEY": token,
+    }
+    done = terraloop("-C", tmp_path, "up", "--port", *free_ports(1), env=environment)
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert "refused the token" in line
+    assert "wrong" not in line

@@ -1,0 +1,143 @@
+"""A campaign on the in-memory channel, with a learner that takes no time."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sqlalchemy import select
+
+from campaign.folder import Campaign
+from campaign.schema import Annotator, Assignment, Entry, Tile
+from campaign.settings import Settings
+from imagery.masks import read_mask
+from sync import cycle, intake
+from sync.channels.memory import MemoryChannel
+from sync.kinds import kind_of
+from sync.loop import Loop
+from sync.refit import refit
+from sync.rescore import rescore
+from sync.retrain import retrain
+from terraloop.simulation.annotators import PROFILES
+from tests.support.rasters import chips
+
+CANNOT_TELL = [{"type": "choices", "from_name": "verdict", "value": {"choices": ["Cannot tell"]}}]
+
+
+@dataclass
+class Brightening:
+    """Change is whatever became brighter by `level`."""
+
+    level: float
+    threshold = 0.5
+
+    def probability(self, pixels):
+        before, after = pixels.bands.mean(axis=1)
+        return (1 / (1 + np.exp((self.level - after + before) / 12))).astype(np.float32)
+
+    def save(self, path):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(self.level))
+
+
+class ScriptedLearner:
+    """Learns `level`, which a test sets, and remembers what it was given."""
+
+    level = 70
+
+    def prepare(self):
+        pass
+
+    def train(self, training, validation, seconds, start=None, progress=None):
+        self.training, self.start = training, start
+        return Brightening(self.level)
+
+    def load(self, path):
+        return Brightening(json.loads(path.read_text()))
+
+
+def new_loop(folder, seed=0, **settings):
+    campaign = Campaign.create(folder, Settings(kind="change", **settings))
+    kind = replace(kind_of(campaign.settings), learner=ScriptedLearner())
+    return Loop(campaign, kind, np.random.default_rng(seed))
+
+
+class Bench:
+    """Without gold, validation or audits, unless a test asks for them."""
+
+    def __init__(self, folder, tiles=30, people=(), gold=False, validation=0, seed=0, **settings):
+        settings["imagery"] = {"validation_share": validation, **settings.get("imagery", {})}
+        settings["quality"] = {"audit_share": 0, **settings.get("quality", {})}
+        self.loop = new_loop(folder / "campaign", seed, **settings)
+        self.session = self.loop.campaign.session
+        self.question = self.loop.kind.learned
+        self.channel = MemoryChannel()
+        self.before, self.after, self.masks = chips(folder / "imagery", tiles)
+        intake.add(self.loop, [self.before, self.after], self.masks if gold else None)
+        self.sync()
+        self.join(*people)
+
+    def join(self, *people):
+        self.channel.people += people
+        self.sync()
+
+    def sync(self, **options):
+        return cycle.sync(self.loop, self.channel, **options)
+
+    def learn(self):
+        """What the training worker does."""
+        refit(self.loop)
+        version = retrain(self.loop)
+        rescore(self.loop)
+        self.sync(backlog=None)
+        return version
+
+    def queue(self, person):
+        return self.channel.waiting_for(person)
+
+    def all(self, table, *where):
+        with self.session() as session:
+            return session.scalars(select(table).where(*where)).all()
+
+    def person(self, email):
+        return self.all(Annotator, Annotator.email == email)[0]
+
+    def assignment(self, task):
+        return self.all(Assignment, Assignment.key == task.offer.key)[0]
+
+    def entry(self, task):
+        return self.all(Entry, Entry.id == self.assignment(task).entry_id)[0]
+
+    def label(self, task):
+        with self.session() as session:
+            label = session.get(Entry, self.assignment(task).entry_id).label
+            if label:
+                session.refresh(label, ["value"])
+            return label
+
+    def truth(self, task):
+        return self.truth_of(self.entry(task))
+
+    def truth_of(self, entry):
+        name = self.all(Tile, Tile.id == entry.tile_id)[0].name
+        return read_mask(self.masks / f"{name}.png")
+
+    def prelabel(self, task):
+        if not task.offer.prelabel:
+            return None
+        return self.question.from_result(task.offer.prelabel, (64, 64))
+
+    def draw(self, task, person, mask, **options):
+        return self.channel.submit(task, person, self.question.to_result(mask), **options)
+
+    def work(self, team, rounds=1000):
+        """Each round, everyone answers their whole queue. A profile of None draws the truth."""
+        for _ in range(rounds):
+            tasks = [(person, task) for person in team for task in self.queue(person)]
+            for person, task in tasks:
+                mask = self.truth(task)
+                if team[person]:
+                    mask = PROFILES[team[person]].draw(mask, self.prelabel(task), self.loop.rng)
+                self.draw(task, person, mask)
+            self.sync()
+            if not tasks:
+                return
