@@ -17,7 +17,7 @@
     .change:has(.flip input:checked) .picture .konvajs-content canvas:first-child { opacity: 0; }
 
     /* A verdict outranks the drawing, so the drawing must not look as if it counted. */
-    .change:has(.verdict input:checked) .picture .konvajs-content canvas:not(:first-child) { opacity: 0; }
+    .change:has(.verdict input:checked) .picture .konvajs-content canvas:not(:first-child) { opacity: 0 !important; }
     .change:has(.verdict input:checked) .caption::after { content: "Drawing is set aside. Press the same key to get it back."; }
   </Style>
   <View className="task-css"><HyperText name="css" value="$css" inline="true"/></View>

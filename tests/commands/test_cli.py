@@ -36,7 +36,8 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, terraloop.cli as c; c.app(['--help'], standalone_mode=False); print(*sys.modules)"
+    script = "import sys, terraloop.cli as cli; cli.app(['--help'], standalone_mode=False)"
+    script += "; print(*sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )

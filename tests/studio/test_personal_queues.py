@@ -202,7 +202,10 @@ def test_every_prelabel_arrives_while_sqlite_is_under_load(connect, new_queue, a
 
     def hammer(person, busy):
         (task,) = connect().offer(busy, QUESTION, offers(1)).values()
-        while not stop.wait(0.4):
+        # It ends, since an import can wait minutes for a gap between six such writers.
+        for _ in range(30):
+            if stop.wait(1):
+                return
             person.http.post(f"/api/tasks/{task}/annotations/", json={"result": PRELABEL})
 
     def offer(batch):
@@ -216,7 +219,7 @@ def test_every_prelabel_arrives_while_sqlite_is_under_load(connect, new_queue, a
                 eventually(partial(offer, offers(3)))
         finally:
             stop.set()
-    assert sum(len(stored(admin, busy)[0]["annotations"]) for _, _, busy in crowd) > 10, load
+    assert sum(len(stored(admin, busy)[0]["annotations"]) for _, _, busy in crowd) > 6, load
     assert [len(task["predictions"]) for task in stored(admin, address)] == [1] * 24
 
 

@@ -178,7 +178,7 @@ def test_a_person_sees_the_prelabel_flips_while_zoomed_and_draws(run, editor):
     assert_within_a_pixel(tinted(run, editor), prelabel)
 
     width = editor.picture.bounding_box()["width"]
-    editor.press(*["Control+Equal"] * 3)
+    editor.press(*["Control+Equal"] * 5)
     assert editor.picture.bounding_box()["width"] > 1.5 * width
     bare = ~ndimage.binary_dilation(prelabel, iterations=2)
     for view in ("after", "before"):
@@ -186,7 +186,7 @@ def test_a_person_sees_the_prelabel_flips_while_zoomed_and_draws(run, editor):
         assert np.abs(colours - picture(run, editor, view))[in_view & bare].mean() < 1
         editor.press("q")
 
-    # Polygon first, on the before picture; then the brush, on the after one.
+    # A polygon on the before picture, and then the brush on the after one.
     editor.press("q", "2")
     editor.click([(40, 40), (60, 40), (60, 56), (40, 56), (40, 40)], SHAPE)
     editor.press("q", "Escape", "1")

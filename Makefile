@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: install demo test lint
+
+install: .venv/product
+
+demo: .venv/product
+	$(BIN)/terraloop demo $(ARGS)
+
+test: .venv/tools
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/product: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Terraloop needs Python 3.11 or later. Name one with PYTHON=.")'
+	@echo "Installing into .venv. With torch, that is a few minutes and about 7 GB."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(INSTALL) '.[studio]'
+	touch $@
+
+.venv/tools: .venv/product
+	$(INSTALL) '.[studio,dev,peers]'
+	command -v chromium || $(BIN)/playwright install chromium
+	touch $@
