@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from campaign.database import connect
@@ -64,9 +65,15 @@ class Campaign:
     @contextmanager
     def session(self) -> Iterator[Session]:
         """Commits at the end. Commit sooner before anything slow: a write blocks other writers."""
-        with Session(self._engine, expire_on_commit=False) as session:
-            yield session
-            session.commit()
+        try:
+            with Session(self._engine, expire_on_commit=False) as session:
+                yield session
+                session.commit()
+        except OperationalError as error:
+            raise CampaignError(
+                f"Cannot use {self.folder / DATABASE_FILE}: {error.orig}. "
+                "Check its permissions and the free disk space, and try again."
+            ) from error
 
     def lock(self, name: str) -> FileLock:
         """A re-entrant lock across processes, which a killed holder gives up."""

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, SQLColumnExpression, select, update
 from sqlalchemy.orm import Session, joinedload, undefer
 
 from campaign import facts
 from campaign.schema import Annotator, Answer, Assignment, Entry, Label
-from campaign.states import Delivery, Source, Staleness
+from campaign.states import Delivery, Outcome, Source, Staleness
 from label_configs.results import Mask
+
+Id = int | SQLColumnExpression[int]
 
 OUTSTANDING = (Delivery.PLANNED, Delivery.WAITING)
 MOST_USEFUL_FIRST = (Entry.ranking.desc(), Entry.priority.desc())
@@ -30,10 +32,24 @@ def counted_answers(session: Session, entry: Entry) -> Sequence[Answer]:
     ).all()
 
 
-def answered_by(annotator: Annotator) -> ColumnElement[bool]:
+def answered_by(annotator: Id) -> ColumnElement[bool]:
     """A condition on entries: this person has answered it, or passed on it."""
-    theirs = Answer.entry_id == Entry.id, Answer.annotator_id == annotator.id, Answer.counts
-    return select(Answer.id).where(*theirs).exists()
+    return _has_answer(Answer.annotator_id == annotator, Answer.counts)
+
+
+def reviewed_by(annotator: Id) -> ColumnElement[bool]:
+    """The same, as an expert. What they answered before they were one is not a review."""
+    is_pass = Answer.outcome.in_([Outcome.SKIPPED, Outcome.UNREADABLE])
+    return _has_answer(Answer.annotator_id == annotator, Answer.by_expert, Answer.counts | is_pass)
+
+
+def _has_answer(*conditions: SQLColumnExpression[bool]) -> ColumnElement[bool]:
+    return (
+        select(Answer.id)
+        .where(Answer.entry_id == Entry.id, *conditions)
+        .correlate_except(Answer)
+        .exists()
+    )
 
 
 def outstanding(session: Session) -> Sequence[Assignment]:

@@ -73,7 +73,7 @@ class Tile(Base):
     top: Mapped[int]
     width: Mapped[int]
     height: Mapped[int]
-    footprint: Mapped[list[float] | None] = mapped_column(OptionalJSON)  # West, south, east, north.
+    outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)  # Corners, in degrees.
 
     scene: Mapped[Scene] = relationship(lazy="joined", innerjoin=True)
 
@@ -84,7 +84,8 @@ class Entry(Base):
     __tablename__ = "entry"
     __table_args__ = (
         UniqueConstraint("tile_id", "question"),
-        Index("ix_entry_ranking", "question", "role", "stage", "ranking", "priority"),
+        Index("ix_entry_ranking", "stage", "question", "role", "ranking", "priority"),
+        Index("ix_entry_role", "role", "question"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -205,6 +206,7 @@ class Answer(Base):
     outcome: Mapped[Outcome]
     result: Mapped[Any] = mapped_column(OptionalJSON, nullable=True, deferred=True)  # As pulled.
     value: Mapped[Mask | None] = mapped_column(Array, deferred=True)
+    by_expert: Mapped[bool] = mapped_column(default=False)  # When it was given.
     seconds: Mapped[float | None]
     submitted_at: Mapped[datetime]
 

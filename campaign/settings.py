@@ -55,6 +55,8 @@ class Quality(Section):
     """The share of gold among the tasks of someone who is."""
     bar: float = Field(default=0.1, gt=0, le=1)
     """Someone is paused once gold shows that they seldom reach this IoU, corrected for chance."""
+    k_floor: float = Field(default=0, ge=0, le=100)
+    """Someone whose mean K on gold falls to this is paused too. The published floor is 0.35."""
     audit_share: Share = 0.02
     """This share of finished tiles goes to the experts at random."""
 

@@ -17,6 +17,7 @@ class Stage(StrEnum):
     FRESH = auto()  # A first answer.
     DOUBTFUL = auto()  # Another answer.
     STALLED = auto()  # An answer that nobody on the team can give.
+    UNREADABLE = auto()  # Its imagery to come back.
     REVIEW = auto()  # An expert.
     SETTLED = auto()  # Nothing.
 

@@ -58,13 +58,17 @@ class Grid:
         """True for an ordinary picture, which says nothing of where it lies."""
         return self.crs is None and bool(self.transform.is_identity)
 
+    @property
+    def is_on_earth(self) -> bool:
+        return self.crs is not None and bool(self.crs.is_geographic or self.crs.is_projected)
+
     def crop(self, window: Window) -> "Grid":
         shift = Affine.identity() if self.is_plain else Affine.translation(window.left, window.top)
         return Grid(window.width, window.height, self.transform @ shift, self.crs)
 
     def footprint(self) -> Footprint | None:
         """None where the grid is not tied to the Earth."""
-        if self.crs is None or not (self.crs.is_geographic or self.crs.is_projected):
+        if not self.is_on_earth:
             return None
         corners = [self.transform @ (x, y) for x in (0, self.width) for y in (0, self.height)]
         xs, ys = zip(*corners, strict=True)

@@ -22,6 +22,7 @@ LARGEST_FRINGE = 0.1
 class MaskFile:
     def __init__(self, raster: Raster) -> None:
         self.raster = raster
+        self._levels: set[int] = set()  # Across windows, of which each may be plausible alone.
 
     def read(self, window: Window | None = None) -> Mask:
         raster = self.raster
@@ -40,9 +41,11 @@ class MaskFile:
 
         ones, whites, greys = (valid & (values == level) for level in (1, 255, UNLABELLED_GREY))
         mask: Mask = (ones | whites).astype(np.uint8)
-        placed = (values == 0) | ~valid | (ones if ones.any() else whites | greys)
-        if not placed.all():
-            found = [f"{value:g}" for value in np.unique(values[valid])]
+        seen = ((1, ones), (255, whites), (UNLABELLED_GREY, greys))
+        self._levels |= {level for level, where in seen if where.any()}
+        strays = valid & (values != 0) & ~(ones | whites | greys)
+        if strays.any() or (1 in self._levels and len(self._levels) > 1):
+            found = [f"{value:g}" for value in sorted({*values[valid].tolist(), *self._levels})]
             raise ImageryError(
                 f"{raster.path} holds the values {', '.join(found[:8])}"
                 f"{' and more' if len(found) > 8 else ''}. Save masks as 0 and 1, or as 0 and 255, "

@@ -21,6 +21,10 @@ class Layout(NamedTuple):
     bands: int
     depth: str
 
+    @property
+    def pixel_bytes(self) -> int:
+        return self.dates * self.bands * {"8-bit": 1, "16-bit": 2, "float": 4}[self.depth]
+
     def __str__(self) -> str:
         return f"{self.dates} x {self.bands}-band {self.depth} images"
 
@@ -43,6 +47,7 @@ class Scene:
     def __init__(self, dates: Sequence[Raster]) -> None:
         self.dates = dates
         self.grid = dates[0].grid
+        self.may_have_gaps = any(raster.may_have_gaps for raster in dates)
         self.band_count = _band_count(dates[0])
         for other in dates[1:]:
             if _band_count(other) != self.band_count:

@@ -64,13 +64,15 @@ class _Merger:
         rulings = [
             answer
             for answer in answers
-            if answer.annotator.expert and answer.outcome in (Outcome.ANSWERED, Outcome.CANNOT_TELL)
+            if answer.by_expert and answer.outcome in (Outcome.ANSWERED, Outcome.CANNOT_TELL)
         ]
         if entry.label and entry.label.source == Source.GIVEN:
             entry.stage, entry.doubt = Stage.SETTLED, None
         elif rulings:
             self._rule(entry, max(rulings, key=lambda answer: (answer.submitted_at, answer.id)))
-        elif entry.doubt != Doubt.NEW_GOLD or entry.label or everyone:
+        elif entry.role == Role.GOLD and not (entry.label or everyone):
+            entry.stage = Stage.REVIEW  # It was set aside for an expert to draw.
+        else:
             self._vote(entry, answers)
         check(entry, everyone, len(self._loop.kind.question(entry.question).legend))
         entry.staleness = Staleness.CURRENT

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from campaign import facts, queries
-from campaign.schema import Assignment
-from campaign.states import Delivery
+from campaign.schema import Assignment, Entry
+from campaign.states import Delivery, Stage, Staleness
+from imagery.errors import ImageryError
 from sync import dispatch, team
 from sync.aggregate import BATCH, aggregate
 from sync.channels.protocol import Channel
@@ -17,6 +19,7 @@ from sync.gold import request_gold
 from sync.loop import SYNC_LOCK, Loop
 from sync.pull import pull
 from sync.score import score
+from sync.tiles import read_tiles
 
 
 def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | None = BATCH) -> int:
@@ -46,19 +49,24 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
 
         aggregate(loop, session, backlog=0)
         score(loop, session)
-        aggregate(loop, session, backlog=backlog if only is None else 0)
         if only is None:
+            _retry_unreadable(loop, session)
+            aggregate(loop, session, backlog=backlog)
             request_gold(loop, session)
+        else:
+            aggregate(loop, session, backlog=0)
 
-        now = channel.now()
-        active_since = now - timedelta(minutes=loop.settings.queues.idle_minutes)
-        at_work = {queue.id for queue in pulled if queue.annotator.last_active > active_since}
-        dispatch.recall(session, queues, at_work)
+        active_since = channel.now() - timedelta(minutes=loop.settings.queues.idle_minutes)
+        active = {
+            queue
+            for queue in queues.values()
+            if queue.annotator.working and queue.annotator.last_active > active_since
+        }
+        # Only just after a pull do we know what is on a person's screen.
+        dispatch.recall(session, queues, refresh=active.intersection(pulled))
         # The best go first, and so get the hardest tiles.
         for queue in sorted(pulled, key=lambda queue: -(queue.annotator.skill or 0)):
-            if unreadable := dispatch.plan(loop, session, queue, now):
-                facts.problem("imagery").set(session, str(unreadable[0]))
-                session.commit()
+            dispatch.plan(loop, session, queue, active)
 
         undelivered = Assignment.delivery.in_([Delivery.PLANNED, Delivery.RECALLED])
         pending = session.scalars(select(Assignment.queue_id).where(undelivered)).all()
@@ -71,11 +79,21 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
 
 
 def resume(loop: Loop, backend_url: str) -> None:
-    """After a start: try stalled tiles again, and replace tasks whose images have moved."""
+    """After a start: if the backend has moved, replace the tasks that point to where it was."""
     with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
-        team.retry_stalled(session)
-        facts.problem("imagery").set(session, None)
         if facts.BACKEND_URL.get(session) != backend_url:
             for assignment in queries.outstanding(session):
                 dispatch.withdraw_later(assignment)
             facts.BACKEND_URL.set(session, backend_url)
+
+
+def _retry_unreadable(loop: Loop, session: Session) -> None:
+    """Reopen some of the tiles whose imagery is back, and keep the reason for the rest."""
+    lost = select(Entry).where(Entry.stage == Stage.UNREADABLE)
+    failures: list[ImageryError] = []
+    some = session.scalars(lost.order_by(func.random()).limit(BATCH)).all()
+    readable = [entry for entry, _, _ in read_tiles(loop.campaign, some, failures)]
+    for entry in readable:
+        entry.staleness = Staleness.URGENT
+    facts.problem("imagery").set(session, str(failures[0]) if failures else None)
+    session.commit()

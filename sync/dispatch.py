@@ -2,16 +2,15 @@
 
 import secrets
 from collections import Counter
-from datetime import datetime
+from collections.abc import Collection, Mapping
 from itertools import islice
 
-from sqlalchemy import select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session, undefer
 
 from campaign import facts, queries
-from campaign.schema import Answer, Assignment, Queue
+from campaign.schema import Assignment, Queue
 from campaign.states import Delivery, Purpose, Role, Stage
-from imagery.errors import ImageryError
 from sync.channels.protocol import Channel, Offer
 from sync.loop import Loop
 from sync.prelabels import prelabel, propose
@@ -24,30 +23,30 @@ IN_HAND = 2
 REFILL_AT = 0.7
 
 
-def recall(session: Session, queues: dict[int, Queue], pulled: set[int]) -> None:
-    """Take back tasks that are no longer wanted, and those that a newer model would not pick.
-
-    The second is done only to queues that were just `pulled` and whose owners are at work, which
-    is when we know what is on their screens.
-    """
-    waiting = queries.outstanding(session)
-    entries = {assignment.entry_id for assignment in waiting}
-    answered = set(
-        session.execute(
-            select(Answer.entry_id, Answer.annotator_id).where(
-                Answer.entry_id.in_(entries), Answer.counts
+def recall(session: Session, queues: Mapping[int, Queue], refresh: Collection[Queue]) -> None:
+    """Take back unwanted tasks and, in the queues to `refresh`, those from an older ranking."""
+    repeats = set(
+        session.scalars(
+            select(Assignment.id)
+            .join(Assignment.entry)
+            .join(Queue)
+            .where(Assignment.delivery == Delivery.WAITING)
+            .where(
+                case(
+                    (Assignment.purpose == Purpose.REVIEW, queries.reviewed_by(Queue.annotator_id)),
+                    else_=queries.answered_by(Queue.annotator_id),
+                )
             )
-        ).all()
+        )
     )
     ranking = facts.SERVED_RANKING.get(session)
     ahead: Counter[int] = Counter()
-    for assignment in waiting:
+    for assignment in queries.outstanding(session):
         queue = queues[assignment.queue_id]
         is_outdated = (
-            queue.id in pulled and assignment.ranking < ranking and ahead[queue.id] >= IN_HAND
+            assignment.ranking < ranking and ahead[queue.id] >= IN_HAND and queue in refresh
         )
-        is_repeat = (assignment.entry_id, queue.annotator_id) in answered
-        if is_outdated or is_repeat or not _is_wanted(assignment, queue):
+        if is_outdated or assignment.id in repeats or not _is_wanted(assignment, queue):
             withdraw_later(assignment)
         else:
             ahead[queue.id] += 1
@@ -60,24 +59,23 @@ def withdraw_later(assignment: Assignment) -> None:
         assignment.delivery = Delivery.RECALLED
 
 
-def plan(loop: Loop, session: Session, queue: Queue, now: datetime) -> list[ImageryError]:
-    """Top a queue up with planned assignments. Gives the errors of unreadable scenes."""
+def plan(loop: Loop, session: Session, queue: Queue, active: Collection[Queue]) -> None:
+    """Top a queue up with planned assignments."""
     depth = loop.settings.queues.depth
     held = queries.outstanding(session)
     waiting = sum(assignment.queue_id == queue.id for assignment in held)
     if not queue.annotator.working or waiting > depth * REFILL_AT:
-        return []
-    picks = list(islice(Router(loop, session, queue, held, now).picks(), depth - waiting))
+        return
+    picks = list(islice(Router(loop, session, queue, held, active).picks(), depth - waiting))
 
     version = facts.LIVE_VERSION.get(session) if queue.question == loop.kind.learned.name else 0
     ranking = facts.SERVED_RANKING.get(session)
-    failures: list[ImageryError] = []
-    predicted = propose(loop, version, [entry for entry, _ in picks], failures)
+    predicted = propose(loop, version, [entry for entry, _ in picks])
     for entry, purpose in picks:
         if entry.id not in predicted:
-            entry.stage = Stage.STALLED
+            entry.stage = Stage.UNREADABLE
             continue
-        proposal, shown = prelabel(loop, entry, purpose, predicted[entry.id])
+        proposal, shown = prelabel(loop, session, entry, purpose, predicted[entry.id])
         session.add(
             Assignment(
                 key=secrets.token_hex(16),
@@ -91,7 +89,6 @@ def plan(loop: Loop, session: Session, queue: Queue, now: datetime) -> list[Imag
             )
         )
     session.commit()
-    return failures
 
 
 def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> None:

@@ -40,6 +40,7 @@ class ExportedTile(BaseModel):
 class Manifest(BaseModel):
     campaign: str
     legend: dict[int, str]
+    overlapping: int = 0  # Labels left out because they share ground with gold or validation.
     tiles: dict[str, ExportedTile] = {}
 
 
@@ -51,6 +52,7 @@ def export(loop: Loop, folder: Path, progress: Progress = quietly) -> Manifest:
     with campaign.lock("export"), campaign.session() as session:
         before = _claim(folder, manifest)
         entries = holdout.trainable(session, question)
+        manifest.overlapping = len(holdout.labelled(session, question, Role.WORK)) - len(entries)
         entries += holdout.labelled(session, question, Role.VALIDATION)
         authors = dict(
             session.execute(select(Answer.id, Answer.annotator_id).where(Answer.counts)).all()

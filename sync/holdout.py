@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from campaign.schema import Entry
 from campaign.states import Role
-from imagery.grid import Footprint
+from imagery.outlines import Ground
 from label_configs.question import Question
 from sync.loop import Loop
 
@@ -72,20 +72,12 @@ def labelled(session: Session, question: Question, role: Role) -> list[Entry]:
 
 
 def trainable(session: Session, question: Question) -> list[Entry]:
-    """Labelled work that shares no ground with a gold or validation tile of another scene."""
+    """Labelled work that shares no ground with a gold or validation tile."""
     held_out = session.scalars(
         select(Entry)
         .where(Entry.question == question.name, Entry.role.in_([Role.GOLD, Role.VALIDATION]))
         .options(joinedload(Entry.tile))
     )
-    reserved = [
-        (e.tile.scene_id, Footprint(*e.tile.footprint)) for e in held_out if e.tile.footprint
-    ]
-
-    def is_clear(entry: Entry) -> bool:
-        if entry.tile.footprint is None:
-            return True
-        own = Footprint(*entry.tile.footprint)
-        return not any(scene != entry.tile.scene_id and own.overlaps(f) for scene, f in reserved)
-
-    return [entry for entry in labelled(session, question, Role.WORK) if is_clear(entry)]
+    reserved = Ground([entry.tile.outline for entry in held_out if entry.tile.outline])
+    work = labelled(session, question, Role.WORK)
+    return [e for e in work if not (e.tile.outline and reserved.overlaps(e.tile.outline))]

@@ -1,6 +1,6 @@
 """`terraloop add`: imagery into the pool, with gold and trusted labels. All of it, or none."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -8,18 +8,15 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
 
-from campaign.queries import set_label
 from campaign.schema import Entry, Scene, Tile
-from campaign.states import Role, Source, Stage, Staleness
-from imagery.masks import NODATA, Mask, open_mask
-from imagery.matching import Match, masks_for
+from campaign.states import Role
+from imagery.matching import masks_for
 from imagery.scene import Layout
 from ml_backend.learner import Progress, part_of, quietly
-from ml_backend.samples import Sample
 from sync import holdout
+from sync.given import Given, read_given, take_gold, take_labels
 from sync.loop import SYNC_LOCK, Loop
 from sync.survey import Survey, check_usable, first_priorities, groupings, survey
-from sync.tiles import open_source, window_of
 
 
 @dataclass(frozen=True)
@@ -39,49 +36,71 @@ def add(
     tile_size: int | None = None,
     progress: Progress = quietly,
 ) -> Added:
-    """Scenes that the campaign has already are not added again, but do take the masks."""
-    campaign = loop.campaign
-    settings = loop.settings.imagery.model_copy(
-        update={"tile_size": tile_size} if tile_size else {}
-    )
+    """Scenes that the campaign has already are not added again, but do take the masks.
+
+    Every file is read before anything is written, so a running campaign is held up only briefly.
+    """
+    campaign, settings = loop.campaign, loop.settings.imagery
+    settings = settings.model_copy(update={"tile_size": tile_size or settings.tile_size})
     matches = loop.kind.find_scenes(sources)
     gold_masks, label_masks = (masks_for(matches, path) if path else {} for path in (gold, labels))
 
-    def identity(files: Match) -> tuple[str, ...]:
-        return tuple(map(campaign.stored_path, files.paths))
-
     with campaign.lock("add"), campaign.session() as session:
-        scenes = {tuple(scene.paths): scene for scene in session.scalars(select(Scene))}
-        new = [files for files in matches if identity(files) not in scenes]
+        known = {tuple(scene.paths): scene for scene in session.scalars(select(Scene))}
+        stored = {m.name: known.get(tuple(map(campaign.stored_path, m.paths))) for m in matches}
+        new = [files for files in matches if not stored[files.name]]
+        steps = len(new) + len(gold_masks) + len(label_masks)
+        parts = (part_of(progress, index, steps) for index in count())
+
         surveys = [
             survey(
                 files,
-                [masks[files.name] for masks in (gold_masks, label_masks) if files.name in masks],
+                [m[files.name] for m in (gold_masks, label_masks) if files.name in m],
                 settings,
-                part_of(progress, index, len(new)),
+                next(parts),
             )
-            for index, files in enumerate(new)
+            for files in new
         ]
-        check_usable(surveys, next((Layout(*scene.layout) for scene in scenes.values()), None))
+        check_usable(surveys, next((Layout(*scene.layout) for scene in known.values()), None))
         surveys = [found for found in surveys if found.tiles]
+        rows = _new_rows(loop, session, surveys)
+        learned = {
+            name: [entry for entry in entries if entry.question == loop.kind.learned.name]
+            for name, entries in rows.items()
+        }
 
+        def read(masks: Mapping[str, Path]) -> list[Given]:
+            found: list[Given] = []
+            for files in matches:
+                if files.name in masks:
+                    scene = stored[files.name]
+                    entries = (
+                        _entries(loop, session, scene) if scene else learned.get(files.name, [])
+                    )
+                    found += read_given(files.paths, masks[files.name], entries)
+                    next(parts)(1)
+            return found
+
+        given_gold, given_labels = read(gold_masks), read(label_masks)
         with campaign.lock(SYNC_LOCK):
-            entries = _store(loop, session, surveys)
-            validation = _hold_out(loop, session, surveys, entries)
-            scenes |= {tuple(e.tile.scene.paths): e.tile.scene for e in entries}
-            named = {m.name: scenes[identity(m)] for m in matches if identity(m) in scenes}
-            gold_count = _take_gold(loop, session, named, gold_masks)
-            label_count = _take_labels(loop, session, named, label_masks)
+            session.expire_all()  # The loop has gone on while we read.
+            session.add_all(entry for entries in rows.values() for entry in entries)
+            tiles = [entry for entries in learned.values() for entry in entries]
+            room = holdout.room(loop, session, Role.VALIDATION)
+            validation = holdout.draw_validation(groupings(surveys), room, loop.rng)
+            for index in validation:
+                tiles[index].role = Role.VALIDATION
+            taken = take_gold(loop, session, given_gold), take_labels(session, given_labels)
             session.commit()
-    return Added(len(surveys), len(entries), validation, gold_count, label_count)
+    return Added(len(surveys), len(tiles), len(validation), *taken)
 
 
-def _store(loop: Loop, session: Session, surveys: Sequence[Survey]) -> list[Entry]:
-    """Gives the entries of the learned question."""
+def _new_rows(loop: Loop, session: Session, surveys: Sequence[Survey]) -> dict[str, list[Entry]]:
+    """Each survey's entries, with their tiles and scene, not yet in the session."""
     scene_names = {name.casefold() for name in session.scalars(select(Scene.name))}
     tile_names = {name.casefold() for name in session.scalars(select(Tile.name))}
     priorities = iter(first_priorities(surveys))
-    entries = []
+    rows: dict[str, list[Entry]] = {found.files.name: [] for found in surveys}
     for found in surveys:
         scene = Scene(
             name=_unused(found.files.name, scene_names),
@@ -91,19 +110,14 @@ def _store(loop: Loop, session: Session, surveys: Sequence[Survey]) -> list[Entr
         )
         for part in found.tiles:
             place = f"_{part.window.top:04}_{part.window.left:04}" if len(found.tiles) > 1 else ""
-            tile = Tile(
-                scene=scene,
-                name=_unused(scene.name + place, tile_names),
-                footprint=part.footprint,
-                **part.window._asdict(),
-            )
+            name = _unused(scene.name + place, tile_names)
+            tile = Tile(scene=scene, name=name, outline=part.outline, **part.window._asdict())
             priority = next(priorities)
-            entries += [
+            rows[found.files.name] += [
                 Entry(tile=tile, question=question.name, priority=priority)
                 for question in loop.kind.questions
             ]
-    session.add_all(entries)
-    return [entry for entry in entries if entry.question == loop.kind.learned.name]
+    return rows
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -114,80 +128,11 @@ def _unused(name: str, taken: set[str]) -> str:
     return unused
 
 
-def _hold_out(
-    loop: Loop,
-    session: Session,
-    surveys: Sequence[Survey],
-    entries: Sequence[Entry],
-) -> int:
-    room = holdout.room(loop, session, Role.VALIDATION)
-    chosen = holdout.draw_validation(groupings(surveys), room, loop.rng)
-    for index in chosen:
-        entries[index].role = Role.VALIDATION
-    return len(chosen)
-
-
-def _take_gold(
-    loop: Loop,
-    session: Session,
-    scenes: Mapping[str, Scene],
-    masks: Mapping[str, Path],
-) -> int:
-    covered = [
-        (entry, (mask == 1).any())
-        for entry, mask in _covered(loop, session, scenes, masks)
-        if entry.role == Role.WORK
-    ]
-    room = holdout.room(loop, session, Role.GOLD)
-    chosen = holdout.draw_gold([bool(changed) for _, changed in covered], room, loop.rng)
-    for index in chosen:
-        covered[index][0].role = Role.GOLD
-    # Read again rather than kept, since masks may cover any number of tiles. Corrected masks also
-    # replace the truth of tiles that were gold before.
-    names = {covered[index][0].tile.scene.name for index in chosen}
-    names |= {e.tile.scene.name for e in holdout.labelled(session, loop.kind.learned, Role.GOLD)}
-    with_gold = {name: scene for name, scene in scenes.items() if scene.name in names}
-    for entry, mask in _covered(loop, session, with_gold, masks):
-        if entry.role == Role.GOLD:
-            _give(session, entry, mask)
-    return len(chosen)
-
-
-def _take_labels(
-    loop: Loop, session: Session, scenes: Mapping[str, Scene], masks: Mapping[str, Path]
-) -> int:
-    given = 0
-    for entry, mask in _covered(loop, session, scenes, masks):
-        if entry.role != Role.GOLD:
-            _give(session, entry, mask)
-            given += 1
-    return given
-
-
-def _give(session: Session, entry: Entry, mask: Mask) -> None:
-    set_label(session, entry, mask, Source.GIVEN)
-    entry.stage, entry.staleness = Stage.SETTLED, Staleness.URGENT
-
-
-def _covered(
-    loop: Loop, session: Session, scenes: Mapping[str, Scene], masks: Mapping[str, Path]
-) -> Iterator[tuple[Entry, Mask]]:
-    """Each entry of which a mask labels some ground, with its part of that mask."""
-    for name in sorted(scenes.keys() & masks.keys()):
-        entries = session.scalars(
-            select(Entry)
-            .join(Entry.tile)
-            .where(Tile.scene == scenes[name], Entry.question == loop.kind.learned.name)
-            .options(contains_eager(Entry.tile))
-            .order_by(Tile.id)
-        ).all()
-        with (
-            open_source(loop.campaign, scenes[name]) as scene,
-            open_mask(masks[name], scene.dates[0]) as file,
-        ):
-            for entry in entries:
-                window = window_of(entry.tile)
-                if ((mask := file.read(window)) != NODATA).any():
-                    mask = Sample.of(scene.read(window), mask).mask
-                if (mask != NODATA).any():
-                    yield entry, mask
+def _entries(loop: Loop, session: Session, scene: Scene) -> Sequence[Entry]:
+    return session.scalars(
+        select(Entry)
+        .join(Entry.tile)
+        .where(Tile.scene == scene, Entry.question == loop.kind.learned.name)
+        .options(contains_eager(Entry.tile))
+        .order_by(Tile.id)
+    ).all()

@@ -70,6 +70,8 @@ def _record(
             )
             author.last_active = channel.now()
             answer = _read(loop, assignment, submission, author.id)
+            # Gold left in a new expert's queue is still a test, and must not replace its truth.
+            answer.by_expert = author.expert and assignment.purpose != Purpose.GOLD
             answer.submission, answer.revision = submission.id, last.revision + 1 if last else 1
             revisions.append(answer)
     revisions += [

@@ -28,7 +28,7 @@ def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
             # Someone who met the tile before it became gold did not meet it as gold.
             if answer.assignment.purpose == Purpose.GOLD:
                 checked_on = Purpose.GOLD
-            elif label.source == Source.EXPERT and not answer.annotator.expert:
+            elif label.source == Source.EXPERT and not answer.by_expert:
                 checked_on = Purpose.REVIEW
         counts, shown_counts = (
             confusion(mask, label.value, classes).tolist()
@@ -44,11 +44,12 @@ def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
 
 def score(loop: Loop, session: Session) -> None:
     """Score everyone with a newly checked answer. A pause takes their answers out of the labels."""
+    quality = loop.settings.quality
     for person in session.scalars(select(Annotator).where(Annotator.needs_scoring)).all():
         checked = _checked(session, person)
         counts = [answer.confusion for answer in checked if answer.confusion]
         shown = [answer.prelabel_confusion for answer in checked]
-        standing = verdict(counts, Bar(loop.settings.quality.bar), shown)
+        standing = verdict(counts, Bar(quality.bar, quality.k_floor), shown)
         result = score_on_gold(counts) if np.any(counts) else None
 
         was_paused = person.paused

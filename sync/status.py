@@ -128,8 +128,16 @@ def _notes(
         yield "Nobody has joined yet. `terraloop up` prints an invite link."
     has_expert = any(person.state == "expert" for person in team)
     name_one = "name an expert with `terraloop annotators expert EMAIL`"
-    if not has_expert and (reviews := sum(counts[Stage.REVIEW] for counts in tiles.values())):
+    is_reviewing = any(person.state == "expert" and person.waiting for person in team)
+    if not is_reviewing and (reviews := sum(counts[Stage.REVIEW] for counts in tiles.values())):
         yield f"Tiles that wait for review: {reviews}. To have them seen, {name_one}."
+    working = [person for person in team if person.state not in ("not enrolled", "paused")]
+    awaited = [person.email for person in working if person.waiting]
+    if 0 < len(awaited) < len(working):
+        yield (
+            f"The last tiles wait for {', '.join(awaited)}. If someone has left, "
+            "run `terraloop annotators release EMAIL`."
+        )
     if unseen_gold(session) == 0:
         remedy = (
             "raise imagery.gold_share" if has_expert else f"add some with --gold, or {name_one}"

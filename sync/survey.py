@@ -8,9 +8,10 @@ from pathlib import Path
 from campaign.settings import Imagery
 from imagery.difference import Moments, difference_scores, moments
 from imagery.errors import ImageryError
-from imagery.grid import Footprint, Window
+from imagery.grid import Window
 from imagery.masks import open_mask
 from imagery.matching import Match, parent_scene
+from imagery.outlines import Outline, outline
 from imagery.render import Stretch, fit_stretches
 from imagery.scene import Layout, open_scene
 from ml_backend.learner import Progress
@@ -19,7 +20,7 @@ from ml_backend.learner import Progress
 @dataclass(frozen=True)
 class SurveyedTile:
     window: Window
-    footprint: Footprint | None
+    outline: Outline | None
     moments: Moments
 
 
@@ -43,7 +44,7 @@ def survey(files: Match, masks: Sequence[Path], settings: Imagery, progress: Pro
             pixels = scene.read(window)
             if pixels.valid.any():
                 tiles.append(
-                    SurveyedTile(window, scene.grid.crop(window).footprint(), moments(pixels))
+                    SurveyedTile(window, outline(scene.grid.crop(window)), moments(pixels))
                 )
             progress(done / len(windows))
         stretches = fit_stretches(scene, settings.display_bands) if tiles else []

@@ -29,7 +29,7 @@ def welcome(loop: Loop, channel: Channel) -> bool:
         facts.CHANNEL.set(session, channel.name)
         for email in members:
             annotator_named(session, email, channel.now(), enrolled=not is_first_look)
-        retry_stalled(session)
+        queries.mark_stale(session, Staleness.BACKLOG, Entry.stage == Stage.STALLED)
     return True
 
 
@@ -62,11 +62,8 @@ def reconsider(session: Session, annotator: Annotator) -> None:
     """Have everything that rests on a person's standing merged again."""
     theirs = select(Answer.entry_id).where(Answer.annotator_id == annotator.id)
     queries.mark_stale(session, Staleness.URGENT, Entry.id.in_(theirs))
-    retry_stalled(session)
-
-
-def retry_stalled(session: Session) -> None:
-    queries.mark_stale(session, Staleness.BACKLOG, Entry.stage == Stage.STALLED)
+    # Whether anyone is left to ask may have changed too.
+    queries.mark_stale(session, Staleness.BACKLOG, Entry.stage.in_([Stage.DOUBTFUL, Stage.STALLED]))
 
 
 def queues(loop: Loop, session: Session) -> Sequence[Queue]:

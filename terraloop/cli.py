@@ -25,7 +25,15 @@ def choose_campaign(
 
 
 PANELS = {
-    "A campaign": (demo.demo, data.init, data.add, running.up, inspect.status, data.export),
+    "A campaign": (
+        demo.demo,
+        data.init,
+        data.add,
+        running.up,
+        running.invite,
+        inspect.status,
+        data.export,
+    ),
     "Parts of `up`": (running.serve, running.worker, running.sync),
     "Without a campaign": (
         standalone.train,

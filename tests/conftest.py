@@ -1,4 +1,5 @@
 import os
+import socket
 from functools import partial
 from pathlib import Path
 
@@ -39,3 +40,11 @@ def _own_environment():
             if name.startswith(("LABEL_STUDIO_", "TERRALOOP_")) and name != "TERRALOOP_DATA":
                 patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session")
+def refusing_url():
+    """A port of our own that accepts nothing."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"

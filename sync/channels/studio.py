@@ -59,9 +59,10 @@ class Filter:
 class Studio:
     """`token` is a legacy token or a personal access token, which the SDK keeps renewing."""
 
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, *, through_proxy: bool = False) -> None:
         self.url = url.rstrip("/")
         self._token = token
+        self._http = httpx.Client(timeout=60, follow_redirects=True, trust_env=through_proxy)
         self._client: LabelStudio | None = None
 
     @contextmanager
@@ -71,7 +72,9 @@ class Studio:
         Untyped, since the SDK's types describe the paid edition's replies and not these.
         """
         try:
-            self._client = self._client or LabelStudio(base_url=self.url, api_key=self._token)
+            self._client = self._client or LabelStudio(
+                base_url=self.url, api_key=self._token, httpx_client=self._http
+            )
             yield self._client
         except (httpx.LocalProtocolError, UnicodeEncodeError):
             # The token cannot be sent as a header, and the error's message would quote it.

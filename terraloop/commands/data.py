@@ -62,4 +62,5 @@ def export(
     with progress_bar("Exporting") as progress:
         manifest = export(loop, out, progress)
     splits = Counter(tile.split for tile in manifest.tiles.values())
-    print_figures({"folder": out, "train": splits["train"], "val": splits["val"]}, as_json)
+    figures = {"folder": out, "train": splits["train"], "val": splits["val"]}
+    print_figures(figures | {"left_out_for_overlap": manifest.overlapping}, as_json)

@@ -72,10 +72,13 @@ def list_models(context: typer.Context, as_json: JsonFlag = False) -> None:
 
 @models.command()
 def promote(context: typer.Context, version: Annotated[int, typer.Argument(min=1)]) -> None:
-    """Put a version live, such as an earlier one. Waits for any training to end."""
+    """Put a version live, such as an earlier one."""
     from sync import retrain
+    from terraloop.serving.job_queue import JobQueue
 
-    retrain.promote(open_loop(context), version)
+    loop = open_loop(context)
+    retrain.promote(loop, version)
+    JobQueue(loop.campaign, "training").wake("learn")
     print(f"Version {version} is live.")
 
 

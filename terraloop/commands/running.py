@@ -33,6 +33,15 @@ def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None
         servers.supervisor.watch()
 
 
+def invite(context: typer.Context) -> None:
+    """Print the link by which annotators sign up."""
+    from terraloop.serving.addresses import Addresses
+    from terraloop.serving.connection import invite_link
+
+    loop = open_loop(context)
+    print(invite_link(loop, Addresses.of(loop.campaign)))
+
+
 def serve(context: typer.Context, port: Port = None) -> None:
     """Run the backend alone."""
     from terraloop.serving import backend

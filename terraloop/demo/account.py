@@ -12,7 +12,9 @@ class Account:
     def __init__(self, invite_link: str, email: str, password: str) -> None:
         """Logs in, after signing up by the link if the account is new."""
         self.email = email
-        self.http = httpx.Client(base_url=httpx.URL(invite_link).join("/"), timeout=60)
+        self.http = httpx.Client(
+            base_url=httpx.URL(invite_link).join("/"), timeout=60, trust_env=False
+        )
         self._project: int | None = None
         for form in ("/user/login/", invite_link):
             self.http.get(form)

@@ -24,7 +24,8 @@ class JobQueue:
         return len(self._huey)
 
     def wake(self, job: str, *arguments: int) -> None:
-        if self._huey.put_if_empty(repr((job, arguments)), True):
+        # A mark on an empty queue may be that of a process killed before it could enqueue.
+        if self._huey.put_if_empty(repr((job, arguments)), True) or not len(self):
             self._task(job, *arguments)
 
     def work(self, jobs: dict[str, Callable[..., object]], on_start: Callable[[], None]) -> None:

@@ -10,7 +10,6 @@ from filelock import Timeout
 
 from campaign import facts
 from campaign.folder import Campaign
-from sync import team
 from sync.loop import Loop
 from terraloop.errors import UsageError
 from terraloop.serving.addresses import Addresses
@@ -36,22 +35,19 @@ def running(loop: Loop, port: int | None, studio_port: int | None) -> Iterator[R
             supervisor.start(embedded_studio(campaign, addresses))
             print("Starting Label Studio, which takes half a minute at first.", flush=True)
         # Imported while Label Studio starts.
-        from sync.channels.studio import Studio
-        from terraloop.serving.connection import connect
+        from terraloop.serving.connection import invite_link
 
         if addresses.studio_port:
             supervisor.wait_for(
                 "label-studio", partial(addresses.is_listening, addresses.studio_port)
             )
-        invite_path = Studio(addresses.studio_url, addresses.studio_token).invite_path()
-        # Before the link is out, so that everyone who uses it counts as new.
-        team.welcome(loop, connect(campaign, addresses))
+        link = invite_link(loop, addresses)
 
         addresses.remember(campaign)
         for service in (_command(campaign, "backend", "serve"), *workers(campaign)):
             supervisor.start(service)
         supervisor.wait_for("backend", partial(addresses.is_listening, addresses.port))
-        yield Running(supervisor, addresses, addresses.studio_browser_url + invite_path)
+        yield Running(supervisor, addresses, link)
 
 
 def workers(campaign: Campaign) -> list[Service]:

@@ -20,6 +20,7 @@ from terraloop.serving.job_queue import JobQueue
 
 WELCOME_SECONDS = 2  # Label Studio has no webhook for a sign-up.
 RETRY_SECONDS = 30
+EXPORT_SHARE = 0.1  # Of the training worker's time, once an export is large enough to matter.
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +35,8 @@ def work_on_sync(loop: Loop) -> None:
     def sync(queue: int | None = None) -> None:
         _attempt(loop, "sync", partial(cycle.sync, loop, channel, queue))
         learning.wake("learn")
-        if queue is None and (folder := loop.settings.export.folder):
-            _attempt(loop, "export", partial(export, loop, loop.campaign.folder / folder))
+        if queue is None and loop.settings.export.folder:
+            learning.wake("export")
 
     def welcome() -> None:
         if team.welcome(loop, channel):
@@ -72,7 +73,20 @@ def work_on_training(loop: Loop) -> None:
         if not _attempt(loop, "training", learn):
             time.sleep(RETRY_SECONDS)
 
-    jobs.work({"learn": learn_or_rest}, on_start=partial(jobs.wake, "learn"))
+    rested_at = 0.0
+
+    def keep_export_current() -> None:
+        nonlocal rested_at
+        if (began := time.monotonic()) >= rested_at:
+            folder = loop.campaign.folder / loop.settings.export.folder
+            _attempt(loop, "export", partial(export, loop, folder))
+            took = time.monotonic() - began
+            rested_at = began + took / EXPORT_SHARE if took > 1 else 0
+
+    jobs.work(
+        {"learn": learn_or_rest, "export": keep_export_current},
+        on_start=partial(jobs.wake, "learn"),
+    )
 
 
 def _attempt(loop: Loop, name: str, job: Callable[[], object]) -> bool:

@@ -139,14 +139,6 @@ def test_a_taken_port_is_named_with_its_option(run, option):
     assert re.fullmatch(rf"error: Port {ports[option]} is taken.* {option}\.\n", done.stderr)
 
 
-@pytest.fixture
-def refusing_url():
-    """A port of our own that accepts nothing."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
-
-
 def test_an_unreachable_label_studio_is_one_line(run, refusing_url):
     run("init")
     environment = os.environ | {"LABEL_STUDIO_URL": refusing_url, "LABEL_STUDIO_API_KEY": "x"}

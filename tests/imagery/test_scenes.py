@@ -12,6 +12,7 @@ from imagery.difference import difference_scores, moments
 from imagery.errors import ImageryError
 from imagery.grid import Footprint, Grid, Window
 from imagery.matching import masks_for, match, parent_scene
+from imagery.outlines import Ground
 from imagery.render import fit_stretches, render_png
 from imagery.scene import Pixels, open_scene
 from imagery.writing import write_raster
@@ -30,6 +31,9 @@ def test_tiles_cover_a_grid_once_and_leave_no_slivers(width, height, size):
 def test_footprints_overlap_across_the_antimeridian():
     assert Footprint(179, 0, 181, 1).overlaps(Footprint(-179.5, 0, -179, 1))
     assert not Footprint(179, 0, 181, 1).overlaps(Footprint(-178, 0, -177, 1))
+    ground = Ground([[[179, 0], [181, 0], [181, 1], [179, 1]]])
+    assert ground.overlaps([[-179.5, 0.5], [-178, 0.5], [-178, 2], [-179.5, 2]])
+    assert not ground.overlaps([[-179.5, 2], [-178, 0.5], [-177, 1], [-179, 3]])
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])

@@ -5,6 +5,7 @@ The tests share it and run in order. Polling is off, so only webhooks can move t
 
 import io
 import json
+import os
 import signal
 from types import SimpleNamespace
 
@@ -39,7 +40,7 @@ SHAPE = (128, 128)
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(tmp_path_factory, refusing_url):
     folder = tmp_path_factory.mktemp("loop") / "campaign"
     before, after, masks = scenes.generate(folder.parent, side=2560)
     terraloop("init", folder, check=True)
@@ -52,7 +53,12 @@ def run(tmp_path_factory):
             return any(v.live and (v.validation_f1 or 0) > 0.5 for v in status.versions(session))
 
     port, studio_port = free_ports(2)
-    with up(folder, "--port", port, "--studio-port", studio_port) as (process, link):
+    # A proxy that cannot work, which nothing on this machine may try to use.
+    environment = os.environ | {"http_proxy": refusing_url}
+    with up(folder, "--port", port, "--studio-port", studio_port, env=environment) as (
+        process,
+        link,
+    ):
         with colleagues_at_work(loop, link, truth, pace=1.5):
             eventually(lambda: outcome.is_finished(loop, 160), 400)
         with colleagues_at_work(loop, link, truth, pace=6):

@@ -64,14 +64,16 @@ def new_loop(folder, seed=0, **settings):
 class Bench:
     """Without gold, validation or audits, unless a test asks for them."""
 
-    def __init__(self, folder, tiles=30, people=(), gold=False, validation=0, seed=0, **settings):
+    def __init__(
+        self, folder, tiles=30, people=(), gold=False, validation=0, seed=0, files=None, **settings
+    ):
         settings["imagery"] = {"validation_share": validation, **settings.get("imagery", {})}
         settings["quality"] = {"audit_share": 0, **settings.get("quality", {})}
         self.loop = new_loop(folder / "campaign", seed, **settings)
         self.session = self.loop.campaign.session
         self.question = self.loop.kind.learned
         self.channel = MemoryChannel()
-        self.before, self.after, self.masks = chips(folder / "imagery", tiles)
+        self.before, self.after, self.masks = files or chips(folder / "imagery", tiles)
         intake.add(self.loop, [self.before, self.after], self.masks if gold else None)
         self.sync()
         self.join(*people)
@@ -124,15 +126,18 @@ class Bench:
     def prelabel(self, task):
         if not task.offer.prelabel:
             return None
-        return self.question.from_result(task.offer.prelabel, (64, 64))
+        return self.question.from_result(task.offer.prelabel, self.truth(task).shape)
 
     def draw(self, task, person, mask, **options):
         return self.channel.submit(task, person, self.question.to_result(mask), **options)
 
-    def work(self, team, rounds=1000):
-        """Each round, everyone answers their whole queue. A profile of None draws the truth."""
+    def work(self, team, rounds=1000, at_most=None):
+        """Each round, everyone answers their whole queue. A profile of None draws the truth.
+
+        Says whether there was still work in the last round.
+        """
         for _ in range(rounds):
-            tasks = [(person, task) for person in team for task in self.queue(person)]
+            tasks = [(person, task) for person in team for task in self.queue(person)[:at_most]]
             for person, task in tasks:
                 mask = self.truth(task)
                 if team[person]:
@@ -140,4 +145,5 @@ class Bench:
                 self.draw(task, person, mask)
             self.sync()
             if not tasks:
-                return
+                return False
+        return True

@@ -6,7 +6,7 @@ import pytest
 
 from campaign.schema import Answer, Assignment, Entry
 from campaign.states import Purpose, Role, Stage
-from sync import cycle, team
+from sync import cycle, intake, team
 from sync.errors import ChannelError
 from sync.status import status
 
@@ -83,6 +83,37 @@ def test_what_an_idle_person_holds_is_taken_over_in_the_end(bench):
     assert campaign.queue("away") == []
 
 
+def test_validation_does_not_wait_for_people_who_never_start(bench):
+    campaign = bench(tiles=100, people=["x", "y", "z"], validation=0.1, quality={"overlap": 1})
+    campaign.channel.clock += timedelta(hours=1)
+    campaign.join("ann")
+    campaign.work({"ann": None}, rounds=5)
+    assert campaign.all(Entry, Entry.role == Role.VALIDATION, ~Entry.label.has()) == []
+    assert campaign.queue("ann")
+
+
+def test_releasing_someone_who_left_lets_the_campaign_finish(bench):
+    campaign = bench(tiles=4, people=["ann", "away"])
+    campaign.work({"ann": "careful"})
+    with campaign.session() as session:
+        assert any("wait for away" in note for note in status(session).notes)
+    team.decide(campaign.loop, "away", enrolled=False)
+    campaign.sync()
+    assert {entry.stage for entry in campaign.all(Entry)} == {Stage.STALLED}
+
+
+def test_under_fixed_overlap_one_person_at_most_starts_from_the_prelabel(bench):
+    campaign = bench(tiles=8, quality={"overlap": 3}, training={"retrain_every": 1})
+    intake.add(
+        campaign.loop, [campaign.before, campaign.after], labels=campaign.masks / "chip1.png"
+    )
+    campaign.learn()
+    campaign.join("ann", "bo", "cy")
+    assert (
+        max(Counter(a.entry_id for a in campaign.all(Assignment, Assignment.shown)).values()) == 1
+    )
+
+
 def test_validation_comes_early_and_never_with_a_prelabel(bench):
     people = dict.fromkeys(["ann", "bo"])
     campaign = bench(tiles=80, people=people, validation=0.1)
@@ -106,15 +137,15 @@ def test_gold_has_its_own_key_for_each_person_and_is_met_once(bench):
     assert len({(a.entry_id, a.queue_id) for a in gold}) == len({a.key for a in gold}) == len(gold)
 
 
-def test_a_missing_image_stalls_its_tile_and_no_other(bench):
+def test_a_missing_image_holds_up_its_own_tile_until_it_is_back(bench):
     campaign = bench(tiles=6, quality={"overlap": 1})
     lost = (campaign.after / "chip3.png").rename(campaign.after / "away")
     campaign.join("ann")
     assert len(campaign.queue("ann")) == 5
+    campaign.sync()
     with campaign.session() as session:
         assert "chip3.png does not exist" in status(session).notes[0]
     lost.rename(campaign.after / "chip3.png")
-    cycle.resume(campaign.loop, "")
     campaign.sync()
     assert len(campaign.queue("ann")) == 6
 

@@ -68,11 +68,29 @@ def test_ground_that_is_held_out_is_not_trained_on_through_another_pair(loop, tm
     mask = geotiff(tmp_path / "mask.tif", np.ones((640, 640), np.uint8))
     add(loop, scene(tmp_path, rng), gold=mask)
     add(loop, scene(tmp_path, rng, "later"), labels=mask)
-    held_out = {name.split("_", 1)[1] for name in names(loop, Entry.role == Role.GOLD)}
+    held_out = {name.split("_", 1)[1] for name in names(loop, Entry.role != Role.WORK)}
     with loop.campaign.session() as session:
         trained = [entry.tile.name for entry in holdout.trainable(session, loop.kind.learned)]
-    assert trained
+    assert len(trained) == 100 - len(held_out)
     assert held_out.isdisjoint(name.split("_", 1)[1] for name in trained)
+
+
+def test_georeferenced_chips_that_only_touch_are_all_trained_on(loop, tmp_path, rng):
+    for index in range(30):
+        place = origin(x=300_000 + 640 * (index % 6), y=5_000_000 - 640 * (index // 6))
+        scene(tmp_path, rng, f"chip{index}", side=64, transform=place)
+        geotiff(tmp_path / "label" / f"chip{index}.tif", np.ones((64, 64), np.uint8), place)
+    added = add(loop, [tmp_path / "A", tmp_path / "B"], tmp_path / "label", tmp_path / "label")
+    with loop.campaign.session() as session:
+        trained = holdout.trainable(session, loop.kind.learned)
+    assert (added.gold, added.validation, len(trained)) == (6, 3, 21)
+
+
+def test_a_mask_whose_coding_differs_between_tiles_is_refused(loop, tmp_path, rng):
+    values = np.zeros((128, 128), np.uint8)
+    values[:9, :9], values[-9:, -9:] = 1, 255
+    with pytest.raises(ImageryError, match="values 0, 1, 255"):
+        add(loop, scene(tmp_path, rng, side=128), gold=geotiff(tmp_path / "m.tif", values))
 
 
 def test_adding_again_adds_no_tiles_but_takes_new_gold(loop, tmp_path):

@@ -144,6 +144,27 @@ def test_a_disputed_tile_goes_to_an_expert_whose_answer_is_final(bench):
     assert campaign.person("bo").score["iou"] > 0.8 > campaign.person("ann").score["iou"]
 
 
+def test_what_an_expert_answered_before_being_one_is_not_a_review(bench):
+    people = ["ann", "bo", "cy"]
+    campaign = bench(tiles=1, people=people)
+    task = disagree(campaign, people)
+    team.decide(campaign.loop, "ann", expert=True)
+    campaign.sync()
+    assert campaign.label(task).source == Source.MERGED
+    campaign.channel.submit(campaign.queue("ann")[0], "ann", [], skipped=True)
+    campaign.sync()
+    assert campaign.queue("ann") == []
+
+    team.decide(campaign.loop, "bo", expert=True)
+    campaign.sync()
+    campaign.draw(campaign.queue("bo")[0], "bo", stripe(0))
+    campaign.sync()
+    team.decide(campaign.loop, "bo", expert=False)
+    campaign.sync()
+    assert campaign.label(task).source == Source.EXPERT
+    np.testing.assert_array_equal(campaign.label(task).value, stripe(0))
+
+
 def test_a_tile_that_nobody_can_tell_goes_to_an_expert_and_may_stay_unlabelled(bench):
     people = ["ann", "bo", "cy", "di"]
     campaign = bench(tiles=1, people=people)

@@ -40,6 +40,24 @@ def test_gold_and_validation_are_never_trained_on(bench):
     assert len(campaign.all(Entry, Entry.role == Role.WORK)) == 24
 
 
+def test_training_keeps_within_its_memory(bench, monkeypatch):
+    monkeypatch.setattr("sync.retrain.MOST_BYTES", 9 * 64 * 64 * 6)
+    campaign = bench(tiles=20, people=ANN)
+    campaign.work(ANN)
+    assert campaign.learn().training_tiles == 9
+
+
+def test_an_unvalidated_version_does_not_become_the_one_to_beat(bench, monkeypatch):
+    campaign = bench(tiles=50, people=ANN, validation=0.2)
+    campaign.work(ANN)
+    campaign.learn()
+    campaign.loop.kind.learner.level = 150
+    with monkeypatch.context() as patch:
+        patch.setattr("ml_backend.validation.TILES_WITH_CHANGE", 99)
+        assert retrain(campaign.loop, force=True).promotion == Promotion.UNVALIDATED
+    assert retrain(campaign.loop, force=True).promotion == Promotion.WORSE
+
+
 def test_a_worse_version_stays_back_unless_the_admin_promotes_it(bench):
     campaign = bench(tiles=50, people=ANN, validation=0.2)
     campaign.work(ANN)

@@ -74,7 +74,7 @@ def upgrade() -> None:
         sa.Column("top", sa.Integer(), nullable=False),
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
-        sa.Column("footprint", sa.JSON(), nullable=True),
+        sa.Column("outline", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["scene_id"], ["scene.id"], name=op.f("fk_tile_scene_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tile")),
         sa.UniqueConstraint("name", name=op.f("uq_tile_name")),
@@ -99,9 +99,10 @@ def upgrade() -> None:
     op.create_index(
         "ix_entry_ranking",
         "entry",
-        ["question", "role", "stage", "ranking", "priority"],
+        ["stage", "question", "role", "ranking", "priority"],
         unique=False,
     )
+    op.create_index("ix_entry_role", "entry", ["role", "question"], unique=False)
     op.create_index(op.f("ix_entry_staleness"), "entry", ["staleness"], unique=False)
     op.create_table(
         "assignment",
@@ -148,6 +149,7 @@ def upgrade() -> None:
         sa.Column("outcome", sa.String(16), nullable=False),
         sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("value", sa.LargeBinary(), nullable=True),
+        sa.Column("by_expert", sa.Boolean(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=True),
         sa.Column("submitted_at", sa.DateTime(), nullable=False),
         sa.Column("counts", sa.Boolean(), nullable=False),

@@ -1,0 +1,66 @@
+"""Masks that the admin gives: gold, and trusted labels."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from campaign.queries import set_label
+from campaign.schema import Entry
+from campaign.states import Role, Source, Stage, Staleness
+from imagery.masks import NODATA, open_mask
+from imagery.scene import open_scene
+from ml_backend.samples import Sample
+from sync import holdout
+from sync.loop import Loop
+from sync.tiles import window_of
+
+
+@dataclass(frozen=True)
+class Given:
+    """An entry's part of a mask. Compressed, since masks may cover any number of tiles."""
+
+    entry: Entry
+    has_change: bool
+    packed: bytes
+
+    def store(self, session: Session) -> None:
+        entry = self.entry
+        mask = np.frombuffer(zlib.decompress(self.packed), np.uint8)
+        set_label(session, entry, mask.reshape(entry.tile.height, -1), Source.GIVEN)
+        entry.stage, entry.staleness = Stage.SETTLED, Staleness.URGENT
+
+
+def read_given(images: Sequence[Path], path: Path, entries: Sequence[Entry]) -> Iterator[Given]:
+    """For each of one scene's entries of which the mask labels some ground."""
+    with open_scene(images) as scene, open_mask(path, scene.dates[0]) as file:
+        for entry in entries:
+            window = window_of(entry.tile)
+            mask = file.read(window)
+            if scene.may_have_gaps and (mask != NODATA).any():
+                mask = Sample.of(scene.read(window), mask).mask
+            if (mask != NODATA).any():
+                yield Given(entry, bool((mask == 1).any()), zlib.compress(mask.tobytes(), 1))
+
+
+def take_gold(loop: Loop, session: Session, masks: Sequence[Given]) -> int:
+    """Gives the count of new gold. Tiles that were gold before take their corrected truth."""
+    work = [given for given in masks if given.entry.role == Role.WORK]
+    room = holdout.room(loop, session, Role.GOLD)
+    chosen = holdout.draw_gold([given.has_change for given in work], room, loop.rng)
+    for index in chosen:
+        work[index].entry.role = Role.GOLD
+    for given in masks:
+        if given.entry.role == Role.GOLD:
+            given.store(session)
+    return len(chosen)
+
+
+def take_labels(session: Session, masks: Sequence[Given]) -> int:
+    labels = [given for given in masks if given.entry.role != Role.GOLD]
+    for given in labels:
+        given.store(session)
+    return len(labels)
