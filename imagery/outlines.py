@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from rasterio._err import CPLE_BaseError
 from rasterio.warp import transform
 
 from imagery.grid import Grid
@@ -14,14 +15,21 @@ INSET = 0.5  # Pixels. Tiles that only touch share no ground.
 
 
 def outline(grid: Grid) -> Outline | None:
-    """None where the grid is not tied to the Earth."""
+    """None where the grid is not tied to the Earth, or reaches past its edge into space."""
     if not grid.is_on_earth:
         return None
     right, bottom = grid.width - INSET, grid.height - INSET
     corners = [(INSET, INSET), (right, INSET), (right, bottom), (INSET, bottom)]
     xs, ys = zip(*(grid.transform @ corner for corner in corners), strict=True)
-    longitudes, latitudes = transform(grid.crs, "EPSG:4326", xs, ys)
-    return np.column_stack([np.unwrap(longitudes, period=360), latitudes]).tolist()  # type: ignore[return-value]
+    try:
+        longitudes, latitudes = transform(grid.crs, "EPSG:4326", xs, ys)
+    except CPLE_BaseError:
+        return None
+    if not np.isfinite([longitudes, latitudes]).all():
+        return None
+    return [
+        [float(x), y] for x, y in zip(np.unwrap(longitudes, period=360), latitudes, strict=True)
+    ]
 
 
 class Ground:

@@ -35,6 +35,7 @@ def test_a_new_model_replaces_all_but_the_tasks_in_hand_and_late_answers_count(b
     campaign = bench(tiles=60, people=["ann"], queues={"blind_share": 0})
     campaign.work({"ann": None}, rounds=2)
     old = campaign.queue("ann")
+    campaign.loop.kind.learner.level = 110  # So that it is least sure where there is change.
     campaign.learn()
     new = campaign.queue("ann")
     assert new[:2] == old[:2]

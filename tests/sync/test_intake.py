@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -144,3 +145,18 @@ def test_a_campaign_can_move_with_the_imagery_inside_it(loop, tmp_path):
     moved = Campaign(loop.campaign.folder.rename(tmp_path / "moved"))
     with moved.session() as session:
         assert len(list(read_tiles(moved, session.scalars(select(Entry)), []))) == 2
+
+
+def test_real_rasters_of_every_format_are_added_or_refused_with_a_cause(real_data, tmp_path):
+    refused = []
+    for path in sorted((real_data / "imagery" / "geotiff_formats").glob("*/*.tif")):
+        try:
+            add(
+                new_loop(tmp_path / path.stem),
+                [path, shutil.copy(path, tmp_path / path.name)],
+                tile_size=1024,
+            )
+        except ImageryError as error:
+            assert "no pixel with data" in str(error)  # noqa: PT017
+            refused.append(path.stem)
+    assert refused == ["all-nodata", "inverted_lat"]
