@@ -82,14 +82,13 @@ def first_priorities(surveys: Sequence[Survey]) -> list[float]:
 
 
 def groupings(surveys: Sequence[Survey]) -> list[list[Hashable]]:
-    """Each tile's scene, then its file, then its block of about 4 x 4 and of 2 x 2 tiles."""
+    """Each tile's scene, then its file, then its block of 2 x 2 tiles.
+
+    Change comes in clusters, so a few larger blocks would often hold none.
+    """
     tiles = [(found.files.name, tile.window) for found in surveys for tile in found.tiles]
-    side = max((window.width for _, window in tiles), default=1)
-    levels: list[list[Hashable]] = [
+    return [
         [parent_scene(name) or name for name, _ in tiles],
         [name for name, _ in tiles],
+        [(name, round(w.left / w.width) // 2, round(w.top / w.height) // 2) for name, w in tiles],
     ]
-    for block in (4 * side, 2 * side):
-        half = side // 2
-        levels.append([(n, (w.left + half) // block, (w.top + half) // block) for n, w in tiles])
-    return levels

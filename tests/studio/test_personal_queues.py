@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -196,31 +196,30 @@ def test_prelabels_that_an_import_drops_are_put_back(connect, new_queue, admin, 
 
 
 def test_every_prelabel_arrives_while_sqlite_is_under_load(connect, new_queue, admin):
-    channel, stop = connect(), threading.Event()
+    channel = connect()
     crowd = [new_queue() for _ in range(6)]
     _, _, address = new_queue()
 
-    def hammer(person, busy):
-        (task,) = connect().offer(busy, QUESTION, offers(1)).values()
-        # It ends, since an import can wait minutes for a gap between six such writers.
-        for _ in range(30):
-            if stop.wait(1):
-                return
+    def work_fast(person, tasks):
+        for task in tasks:
             person.http.post(f"/api/tasks/{task}/annotations/", json={"result": PRELABEL})
+            time.sleep(0.7)
 
     def offer(batch):
         with suppress(ChannelError):  # The next sync would try again.
             return channel.offer(address, QUESTION, batch)
 
+    work = [
+        (person, channel.offer(busy, QUESTION, offers(20)).values()) for person, _, busy in crowd
+    ]
+    offered = 0
     with ThreadPoolExecutor(6) as pool:
-        load = [pool.submit(hammer, person, busy) for person, _, busy in crowd]
-        try:
-            for _ in range(8):
-                eventually(partial(offer, offers(3)))
-        finally:
-            stop.set()
-    assert sum(len(stored(admin, busy)[0]["annotations"]) for _, _, busy in crowd) > 6, load
-    assert [len(task["predictions"]) for task in stored(admin, address)] == [1] * 24
+        load = [pool.submit(work_fast, *job) for job in work]
+        while not all(worker.done() for worker in load):
+            offered += len(eventually(partial(offer, offers(3)), 300))
+    assert sum(t["total_annotations"] for _, _, busy in crowd for t in stored(admin, busy)) > 100
+    assert offered
+    assert [len(task["predictions"]) for task in stored(admin, address)] == [1] * offered
 
 
 def test_up_uses_an_existing_studio_with_a_personal_access_token(addresses, admin, tmp_path):

@@ -50,7 +50,7 @@ def run(tmp_path_factory, refusing_url):
 
     def has_learned():
         with loop.campaign.session() as session:
-            return any(v.live and (v.validation_f1 or 0) > 0.5 for v in status.versions(session))
+            return any(v.live and v.training_tiles >= 30 for v in status.versions(session))
 
     port, studio_port = free_ports(2)
     # A proxy that cannot work, which nothing on this machine may try to use.

@@ -84,7 +84,7 @@ class Editor:
         """The colour on screen at the centre of each pixel of the tile, and which are in view."""
         centres = np.stack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])), -1) + 0.5
         x, y = np.moveaxis(self.on_screen(centres, shape).astype(int), -1, 0)
-        frame = self.page.locator(".picture canvas").first.bounding_box()
+        frame = self.page.locator(".picture .konvajs-content").first.bounding_box()
         in_view = (x > frame["x"]) & (x < frame["x"] + frame["width"] - 1)
         in_view &= (y > frame["y"]) & (y < frame["y"] + frame["height"] - 1)
         screen = np.asarray(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), int)
