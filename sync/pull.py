@@ -30,7 +30,9 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
 
     revisions, strays = 0, []
     for task in collected.tasks:
-        if waiting.pop(task.id, None) and not task.submissions:
+        if task.submissions:
+            waiting.pop(task.id, None)
+        elif task.is_served and waiting.pop(task.id, None):
             continue
         if assignment := session.scalar(select(Assignment).where(Assignment.key == task.key)):
             revisions += _record(loop, channel, session, assignment, task)
@@ -38,7 +40,7 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
             is_expected = assignment.delivery in OUTSTANDING and assignment.task in (None, task.id)
             if task.is_served and not (is_expected or task.submissions):
                 strays.append(task.id)
-    # Someone deleted these tasks. Their tiles go back to the pool.
+    # Someone deleted or closed these tasks. Their tiles go back to the pool.
     for assignment in waiting.values():
         assignment.delivery = Delivery.WITHDRAWN
     queue.cursor = collected.cursor

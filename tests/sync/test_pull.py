@@ -103,6 +103,13 @@ def test_a_deleted_task_gives_its_tile_back(campaign):
     assert campaign.label(task) is not None
 
 
+def test_a_task_that_someone_closed_gives_its_tile_back(campaign):
+    task = campaign.queue("ann")[0]
+    task.withdrawn = True
+    campaign.work({"ann": None, "bo": None})
+    assert campaign.label(task) is not None
+
+
 def test_a_lost_queue_is_rebuilt_and_its_answers_are_kept(campaign):
     task = campaign.queue("ann")[0]
     campaign.draw(task, "ann", LEFT)

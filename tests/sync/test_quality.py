@@ -267,3 +267,15 @@ def test_status_shows_warning_signs_with_their_evidence(bench):
         signs = {p.email: p.warning_signs for p in status(session).annotators if p.warning_signs}
     assert list(signs) == ["idle"]
     assert "30 of 30 masks are blank" in signs["idle"][0].evidence
+
+
+def test_status_says_when_gold_runs_out(bench):
+    campaign = bench(tiles=40, people=["ann"], gold=True, imagery={"gold_share": 0.08})
+
+    def is_said():
+        with campaign.session() as session:
+            return any("no gold left" in note for note in status(session).notes)
+
+    assert not is_said()
+    campaign.work({"ann": None})
+    assert is_said()
