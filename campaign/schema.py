@@ -73,6 +73,7 @@ class Tile(Base):
     top: Mapped[int]
     width: Mapped[int]
     height: Mapped[int]
+    has_gaps: Mapped[bool]  # Whether any pixel is nodata.
     outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)  # Corners, in degrees.
 
     scene: Mapped[Scene] = relationship(lazy="joined", innerjoin=True)

@@ -14,7 +14,8 @@ Moments = NDArray[np.float64]
 def moments(pixels: Pixels) -> Moments:
     """What `difference_scores` needs of a tile, so that a scene is read only once."""
     sparse = np.s_[..., ::2, ::2] if pixels.valid[::2, ::2].any() else np.s_[...]
-    before, after = pixels.bands[sparse][..., pixels.valid[sparse]].astype(np.float64)
+    values = pixels.bands[sparse].reshape(*pixels.bands.shape[:2], -1)
+    before, after = values.compress(pixels.valid[sparse].ravel(), axis=-1).astype(np.float64)
     sums = [np.full(len(before), before.shape[1]), before.sum(axis=1), after.sum(axis=1)]
     pairs = [(before, before), (after, after), (before, after)]
     return np.array(sums + [np.einsum("bn,bn->b", x, y) for x, y in pairs])

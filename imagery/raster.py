@@ -49,7 +49,6 @@ class Raster:
         self._view = view
         self._alpha = view.count if view.colorinterp[-1] == ColorInterp.alpha else None
         self._is_masked = self._alpha or view.mask_flag_enums[0] != [MaskFlags.all_valid]
-        self.may_have_gaps = bool(self._is_masked) or np.dtype(self.dtype).kind == "f"
 
     def read(self, window: Window, step: int = 1) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """Every `step`th pixel as (bands, height, width), and which of them hold data."""

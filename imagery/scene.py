@@ -47,7 +47,6 @@ class Scene:
     def __init__(self, dates: Sequence[Raster]) -> None:
         self.dates = dates
         self.grid = dates[0].grid
-        self.may_have_gaps = any(raster.may_have_gaps for raster in dates)
         self.band_count = _band_count(dates[0])
         for other in dates[1:]:
             if _band_count(other) != self.band_count:

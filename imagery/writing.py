@@ -60,6 +60,7 @@ def _write_geotiff(path: Path, grid: Grid, strips: Iterable[Strip]) -> None:
         "count": len(first[0]),
         "dtype": first[0].dtype,
         "compress": "deflate",
+        "zlevel": 1,
         "bigtiff": "if_safer",
         # Left to itself, GDAL calls the fourth 8-bit band transparency.
         "photometric": "rgb" if len(first[0]) == 3 else "minisblack",

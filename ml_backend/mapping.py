@@ -10,8 +10,8 @@ from imagery.masks import NODATA, Mask
 from imagery.scene import Pixels, Scene
 from ml_backend.learner import Model, Progress, quietly
 
-WINDOW = 512
-OVERLAP = 64
+WINDOW = 384  # Larger ones fall out of the processor's cache.
+OVERLAP = 48
 
 
 def map_scene(model: Model, scene: Scene, progress: Progress = quietly) -> Iterator[Mask]:

@@ -1,6 +1,7 @@
 """A network together with what it expects of imagery, kept as one safetensors file."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from imagery.scene import Layout, Pixels
 from ml_backend.device import best_device, fast_precision
 from ml_backend.errors import ModelError
 from ml_backend.learner import Probability
-from ml_backend.network import STRIDE, SiameseNetwork
+from ml_backend.network import STRIDE, SiameseNetwork, folded
 from ml_backend.pretrained import ENCODER, encoder_weights
 
 METADATA_KEY = "terraloop"
@@ -76,6 +77,10 @@ class SegmentationModel:
     def device(self) -> torch.device:
         return self.network.head.weight.device
 
+    @cached_property
+    def _for_inference(self) -> torch.nn.Module:
+        return folded(self.network)
+
     def standardise(self, pixels: Pixels) -> NDArray[np.float32]:
         """The network's input, with the mean wherever there is no data."""
         expected = self.description
@@ -93,8 +98,9 @@ class SegmentationModel:
         height, width = pixels.valid.shape
         images = torch.from_numpy(self.standardise(pixels)).to(self.device)
         images = functional.pad(images, (0, -width % STRIDE, 0, -height % STRIDE), "replicate")
+        network = self._for_inference
         with torch.inference_mode(), fast_precision(self.device):
-            logits = self.network(images[None])[0, :height, :width]
+            logits = network(images[None])[0, :height, :width]
         probability: Probability = logits.sigmoid().cpu().numpy() * pixels.valid
         return probability
 

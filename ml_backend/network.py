@@ -1,5 +1,6 @@
 """The Siamese network."""
 
+import copy
 import logging
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +10,7 @@ from segmentation_models_pytorch.base.modules import Conv2dReLU
 from segmentation_models_pytorch.encoders import TimmUniversalEncoder
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 STRIDE = 16
 WIDTHS = (64, 48, 32)  # Of the decoder, at strides 16, 8 and 4.
@@ -56,6 +58,17 @@ class SiameseNetwork(nn.Module):
             fused = fuse(torch.cat([*dates, *((a - b).abs() for a, b in pairwise(dates))], dim=1))
             coarser = refine(fused if coarser is None else fused + _doubled(coarser))
         return _doubled(functional.pixel_shuffle(self.head(coarser), 2).float())[:, 0]
+
+
+def folded(network: nn.Module) -> nn.Module:
+    """A copy for inference, with each batch norm worked into the convolution before it."""
+    network = copy.deepcopy(network).eval()
+    for parent in list(network.modules()):
+        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, second, getattr(norm, "act", nn.Identity()))  # timm's has its own.
+    return network
 
 
 def _doubled(features: Tensor) -> Tensor:

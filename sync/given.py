@@ -40,7 +40,7 @@ def read_given(images: Sequence[Path], path: Path, entries: Sequence[Entry]) -> 
         for entry in entries:
             window = window_of(entry.tile)
             mask = file.read(window)
-            if scene.may_have_gaps and (mask != NODATA).any():
+            if entry.tile.has_gaps and (mask != NODATA).any():
                 mask = Sample.of(scene.read(window), mask).mask
             if (mask != NODATA).any():
                 yield Given(entry, bool((mask == 1).any()), zlib.compress(mask.tobytes(), 1))

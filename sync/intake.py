@@ -111,7 +111,13 @@ def _new_rows(loop: Loop, session: Session, surveys: Sequence[Survey]) -> dict[s
         for part in found.tiles:
             place = f"_{part.window.top:04}_{part.window.left:04}" if len(found.tiles) > 1 else ""
             name = _unused(scene.name + place, tile_names)
-            tile = Tile(scene=scene, name=name, outline=part.outline, **part.window._asdict())
+            tile = Tile(
+                scene=scene,
+                name=name,
+                has_gaps=part.has_gaps,
+                outline=part.outline,
+                **part.window._asdict(),
+            )
             priority = next(priorities)
             rows[found.files.name] += [
                 Entry(tile=tile, question=question.name, priority=priority)

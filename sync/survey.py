@@ -21,6 +21,7 @@ from ml_backend.learner import Progress
 class SurveyedTile:
     window: Window
     outline: Outline | None
+    has_gaps: bool
     moments: Moments
 
 
@@ -44,7 +45,12 @@ def survey(files: Match, masks: Sequence[Path], settings: Imagery, progress: Pro
             pixels = scene.read(window)
             if pixels.valid.any():
                 tiles.append(
-                    SurveyedTile(window, outline(scene.grid.crop(window)), moments(pixels))
+                    SurveyedTile(
+                        window,
+                        outline(scene.grid.crop(window)),
+                        not pixels.valid.all(),
+                        moments(pixels),
+                    )
                 )
             progress(done / len(windows))
         stretches = fit_stretches(scene, settings.display_bands) if tiles else []

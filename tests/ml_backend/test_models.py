@@ -9,6 +9,7 @@ from ml_backend.crops import Crops
 from ml_backend.errors import ModelError
 from ml_backend.mapping import map_scene
 from ml_backend.model import SegmentationModel
+from ml_backend.network import folded
 from ml_backend.samples import Sample
 from ml_backend.selection import mean_entropy
 from tests.support.bench import Brightening
@@ -48,6 +49,13 @@ def test_a_saved_model_predicts_the_same_and_gives_a_warm_start(model, tmp_path)
     loaded = SegmentationModel.load(tmp_path / "m")
     np.testing.assert_allclose(loaded.probability(pixels), model.probability(pixels), atol=1e-6)
     assert f1(train_for(1, samples(0, 12), [], start=tmp_path / "m")) > 0.8
+
+
+def test_folding_the_batch_norms_changes_no_prediction(model):
+    images = torch.randn(1, 2, 3, 64, 64, device=model.device)
+    quick = folded(model.network)
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in quick.modules())
+    torch.testing.assert_close(quick(images), model.network(images), atol=1e-2, rtol=1e-2)
 
 
 def test_the_network_gives_nearly_the_same_in_bfloat16(model, monkeypatch):

@@ -74,6 +74,7 @@ def upgrade() -> None:
         sa.Column("top", sa.Integer(), nullable=False),
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("has_gaps", sa.Boolean(), nullable=False),
         sa.Column("outline", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["scene_id"], ["scene.id"], name=op.f("fk_tile_scene_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tile")),
