@@ -21,7 +21,7 @@ from campaign.schema import Assignment
 from campaign.settings import Settings
 from imagery.matching import images_in
 from sync.loop import TRAINING_LOCK, Loop
-from terraloop.demo.colleagues import colleagues_at_work
+from terraloop.demo.colleagues import TEAM, colleagues_at_work
 from terraloop.serving.addresses import Addresses
 from tests.support.servers import eventually, free_ports, up
 
@@ -59,7 +59,9 @@ def main() -> None:
         port, studio_port = free_ports(2)
         with (
             up(folder, "--port", port, "--studio-port", studio_port) as (_, link),
-            colleagues_at_work(Loop.of(campaign), link, truth, pace=15),
+            colleagues_at_work(
+                Loop.of(campaign), link, truth, pace=15, team=dict(list(TEAM.items())[:4])
+            ),
             campaign.session() as session,
         ):
             links = Addresses.of(campaign).links

@@ -20,8 +20,9 @@ class Section(BaseModel):
 
 
 class Imagery(Section):
-    tile_size: int = Field(default=256, ge=64, le=1024)
-    """Scenes are cut into tiles of about this many pixels a side when they are added."""
+    tile_size: Literal["auto"] | Annotated[int, Field(ge=64, le=1024)] = "auto"
+    """Scenes are cut into tiles of about this many pixels a side when they are added. "auto" is
+    256, or less for a lone scene too small to spare tiles for gold."""
     display_bands: tuple[PositiveInt, PositiveInt, PositiveInt] | tuple[()] = ()
     """The three bands, from 1, that show as red, green and blue, for scenes added from now on.
     By default, those that the file names so, or else the first three."""

@@ -16,7 +16,7 @@ from ml_backend.learner import Progress, part_of, quietly
 from sync import holdout
 from sync.given import Given, read_given, take_gold, take_labels
 from sync.loop import SYNC_LOCK, Loop
-from sync.survey import Survey, check_usable, first_priorities, groupings, survey
+from sync.survey import Survey, check_usable, first_priorities, fitting_tile_size, groupings, survey
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ def add(
     Every file is read before anything is written, so a running campaign is held up only briefly.
     """
     campaign, settings = loop.campaign, loop.settings.imagery
-    settings = settings.model_copy(update={"tile_size": tile_size or settings.tile_size})
     matches = loop.kind.find_scenes(sources)
     gold_masks, label_masks = (masks_for(matches, path) if path else {} for path in (gold, labels))
 
@@ -49,6 +48,9 @@ def add(
         known = {tuple(scene.paths): scene for scene in session.scalars(select(Scene))}
         stored = {m.name: known.get(tuple(map(campaign.stored_path, m.paths))) for m in matches}
         new = [files for files in matches if not stored[files.name]]
+        if tile_size is None:
+            chosen = settings.tile_size
+            tile_size = fitting_tile_size([] if known else new) if chosen == "auto" else chosen
         steps = len(new) + len(gold_masks) + len(label_masks)
         parts = (part_of(progress, index, steps) for index in count())
 
@@ -56,7 +58,8 @@ def add(
             survey(
                 files,
                 [m[files.name] for m in (gold_masks, label_masks) if files.name in m],
-                settings,
+                tile_size,
+                settings.display_bands,
                 next(parts),
             )
             for files in new

@@ -30,9 +30,9 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
 
     revisions, strays = 0, []
     for task in collected.tasks:
-        if task.submissions:
-            waiting.pop(task.id, None)
-        elif task.is_served and waiting.pop(task.id, None):
+        is_alive = task.is_served or bool(task.submissions)
+        was_waiting = waiting.pop(task.id, None) if is_alive else None
+        if was_waiting and not task.submissions:
             continue
         if assignment := session.scalar(select(Assignment).where(Assignment.key == task.key)):
             revisions += _record(loop, channel, session, assignment, task)

@@ -111,7 +111,7 @@ def _state(person: Annotator) -> str:
         return "not enrolled"
     if person.paused:
         return "paused"
-    return "expert" if person.expert else "proven" if person.proven else "new"
+    return "expert" if person.expert else "proven" if person.proven else "unproven"
 
 
 def _notes(

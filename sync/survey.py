@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from campaign.settings import Imagery
 from imagery.difference import Moments, difference_scores, moments
 from imagery.errors import ImageryError
 from imagery.grid import Window
@@ -15,6 +14,9 @@ from imagery.outlines import Outline, outline
 from imagery.render import Stretch, fit_stretches
 from imagery.scene import Layout, open_scene
 from ml_backend.learner import Progress
+
+TILE_SIZES = (256, 128, 64)
+FEWEST_TILES = 16
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,29 @@ class Survey:
     tiles: list[SurveyedTile]
 
 
-def survey(files: Match, masks: Sequence[Path], settings: Imagery, progress: Progress) -> Survey:
+def fitting_tile_size(scenes: Sequence[Match]) -> int:
+    """The usual size, or less if these are all that a campaign has and would make too few tiles."""
+    if len(scenes) != 1:
+        return TILE_SIZES[0]
+    with open_scene(scenes[0].paths) as scene:
+        enough = (size for size in TILE_SIZES if len(scene.grid.tiles(size)) >= FEWEST_TILES)
+        return next(enough, TILE_SIZES[-1])
+
+
+def survey(
+    files: Match,
+    masks: Sequence[Path],
+    tile_size: int,
+    display_bands: Sequence[int],
+    progress: Progress,
+) -> Survey:
     """Tiles without data are left out. `masks` are only checked, so that they fail early."""
     with open_scene(files.paths) as scene:
         for path in masks:
             with open_mask(path, scene.dates[0]):
                 pass
         tiles = []
-        windows = scene.grid.tiles(settings.tile_size)
+        windows = scene.grid.tiles(tile_size)
         for done, window in enumerate(windows, 1):
             pixels = scene.read(window)
             if pixels.valid.any():
@@ -53,7 +70,7 @@ def survey(files: Match, masks: Sequence[Path], settings: Imagery, progress: Pro
                     )
                 )
             progress(done / len(windows))
-        stretches = fit_stretches(scene, settings.display_bands) if tiles else []
+        stretches = fit_stretches(scene, display_bands) if tiles else []
         return Survey(files, pixels.layout, stretches, tiles)
 
 

@@ -82,7 +82,7 @@ class Studio:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ChannelError(
                 f"Cannot reach Label Studio at {self.url} ({error}). "
-                "Start it, or correct LABEL_STUDIO_URL."
+                "Start it with `terraloop up` or, if it is your own, check LABEL_STUDIO_URL."
             ) from error
         except ApiError as error:
             raise self._refusal(error.status_code, error.body) from None

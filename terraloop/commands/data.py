@@ -43,10 +43,15 @@ def add(
     with progress_bar("Reading imagery") as progress:
         added = intake.add(loop, imagery, gold, labels, tile_size, progress)
     print_figures(asdict(added), as_json)
+    notes = console(stderr=True)
+    if not added.scenes:
+        notes.print(
+            "These scenes were added before. To cut them differently, start a new campaign."
+        )
     if gold and not added.gold:
-        console(stderr=True).print(
-            "No new tile became gold: the masks cover no more work, or imagery.gold_share of the "
-            "pool is gold already. Smaller tiles (--tile-size) make a larger pool."
+        notes.print(
+            "No more tiles became gold. It is limited to imagery.gold_share of the pool, so add "
+            "more imagery or raise that share, and give the masks again."
         )
 
 
@@ -64,3 +69,7 @@ def export(
     splits = Counter(tile.split for tile in manifest.tiles.values())
     figures = {"folder": out, "train": splits["train"], "val": splits["val"]}
     print_figures(figures | {"left_out_for_overlap": manifest.overlapping}, as_json)
+    if not manifest.tiles:
+        console(stderr=True).print(
+            "There are no labels yet. Export again once people have answered."
+        )

@@ -1,5 +1,7 @@
 """`demo`."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,8 +58,9 @@ def demo(
             print(f"Your queue: {queue}/data?labeling=1")
             print(f"Log in as {VISITOR} with the password {demo_password(loop)}")
             print(f"Invite others with this link: {servers.invite_link}")
-            print("Pre-labels appear after the first training, in about a minute.")
-            print(f"`terraloop -C {folder} status` shows progress. Ctrl-C stops.", flush=True)
+            print("Pre-labels appear after the first training, in a minute or two.")
+            status_command = shlex.join([sys.argv[0], "-C", str(folder), "status"])
+            print(f"`{status_command}` shows progress. Ctrl-C stops.", flush=True)
         with colleagues_at_work(loop, servers.invite_link, truth, pace):
             servers.supervisor.watch(lambda: bool(answers and outcome.is_finished(loop, answers)))
         with loop.campaign.lock(TRAINING_LOCK):

@@ -107,6 +107,8 @@ def _print_annotators(team: Sequence["AnnotatorStatus"]) -> None:
             scores = [score.tiles, interval, f"{score.k:.2f}", score.tier]
         rows.append([person.email, person.state, person.answers, *scores])
     print_table(["annotator", "state", "answers", "gold", "IoU (95%)", "K", "tier"], rows)
+    if any(person.score for person in team):
+        print("Judge by IoU. K and its tier are lenient where little has changed.")
     for person in team:
         for sign in person.warning_signs:
             print(f"Warning sign, {person.email}: {sign.evidence}")

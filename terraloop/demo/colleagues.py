@@ -25,6 +25,7 @@ TEAM = {
     "careful-2@simulated.example": "careful",
     "careful-3@simulated.example": "careful",
     "careless@simulated.example": "careless",
+    "submit-only@simulated.example": "submit_only",
 }
 EMPTY_QUEUE_SECONDS = 1
 HURRY = 5  # They are this much quicker until there is a model, which is what a visitor came for.

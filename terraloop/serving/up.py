@@ -62,6 +62,7 @@ def until_stopped() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
+        print("Stopped. Start again to carry on.")
         raise SystemExit(0) from None
 
 

@@ -14,6 +14,6 @@ def test_the_demo_runs_the_loop_on_a_real_sentinel_2_pair(real_data, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert re.search(r"(?m)^\d+ +live", done.stdout)
-    assert len(re.findall(r"(?m)^\S+@simulated\.example", done.stdout)) == 4
+    assert len(re.findall(r"(?m)^\S+@simulated\.example", done.stdout)) == 5
     assert "failed" not in done.stdout
     assert float(re.search(r"label iou +(\S+)", done.stdout)[1]) > 0.3

@@ -24,7 +24,7 @@ from sync import status
 from sync.loop import TRAINING_LOCK, Loop
 from terraloop.demo import outcome, scenes
 from terraloop.demo.account import Account
-from terraloop.demo.colleagues import TEAM, colleagues_at_work
+from terraloop.demo.colleagues import colleagues_at_work
 from terraloop.serving.addresses import Addresses
 from tests.support.editor import Editor, chromium
 from tests.support.servers import eventually, free_ports, terraloop, up
@@ -36,6 +36,8 @@ quality = {newcomer_gold = 0.5, proven_gold = 0.3, audit_share = 0}
 training = {minutes = 0.25, retrain_every = 12}
 export = {folder = "kept"}
 """
+TEAM = {f"careful-{n}@simulated.example": "careful" for n in range(3)}
+TEAM["careless@simulated.example"] = "careless"
 SHAPE = (128, 128)
 
 
@@ -59,9 +61,9 @@ def run(tmp_path_factory, refusing_url):
         process,
         link,
     ):
-        with colleagues_at_work(loop, link, truth, pace=1.5):
+        with colleagues_at_work(loop, link, truth, pace=1.5, team=TEAM):
             eventually(lambda: outcome.is_finished(loop, 160), 400)
-        with colleagues_at_work(loop, link, truth, pace=6):
+        with colleagues_at_work(loop, link, truth, pace=6, team=TEAM):
             eventually(has_learned, 400)
         yield SimpleNamespace(folder=folder, loop=loop, truth=truth, process=process, link=link)
 

@@ -94,6 +94,13 @@ def test_a_mask_whose_coding_differs_between_tiles_is_refused(loop, tmp_path, rn
         add(loop, scene(tmp_path, rng, side=128), gold=geotiff(tmp_path / "m.tif", values))
 
 
+@pytest.mark.parametrize(("side", "tiles"), [(340, 25), (520, 16), (1024, 16)])
+def test_a_lone_small_scene_is_cut_finely_enough_to_have_gold(tmp_path, rng, side, tiles):
+    mask = geotiff(tmp_path / "mask.tif", np.ones((side, side), np.uint8))
+    added = add(new_loop(tmp_path / "campaign"), scene(tmp_path, rng, side=side), gold=mask)
+    assert (added.tiles, added.gold) == (tiles, tiles // 5)
+
+
 def test_adding_again_adds_no_tiles_but_takes_new_gold(loop, tmp_path):
     before, after, masks = chips(tmp_path, 10)
     add(loop, [before, after])
