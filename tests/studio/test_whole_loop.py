@@ -26,6 +26,7 @@ from terraloop.demo import outcome, scenes
 from terraloop.demo.account import Account
 from terraloop.demo.colleagues import colleagues_at_work
 from terraloop.serving.addresses import Addresses
+from terraloop.serving.job_queue import JobQueue
 from tests.support.editor import Editor, chromium
 from tests.support.servers import eventually, free_ports, terraloop, up
 
@@ -126,7 +127,12 @@ def test_work_is_served_in_the_order_of_the_ranking(run):
 def test_the_export_is_kept_current_and_loads_back_into_train(run, tmp_path):
     exported = json.loads(terraloop("-C", run.folder, "export", tmp_path / "data", "--json").stdout)
     assert exported["train"] > 12
-    eventually(lambda: len(list(run.folder.glob("kept/train/label/*.tif"))) == exported["train"])
+
+    def is_current_after_a_poll():
+        JobQueue(run.loop.campaign, "sync").wake("sync")
+        return len(list(run.folder.glob("kept/train/label/*.tif"))) == exported["train"]
+
+    eventually(is_current_after_a_poll)
     done = terraloop("train", tmp_path / "data", "-o", tmp_path / "m", "--minutes", 0.02, "--json")
     trained = json.loads(done.stdout)
     assert (trained["training_tiles"], trained["validation_tiles"]) == (

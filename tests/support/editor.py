@@ -44,7 +44,7 @@ class Editor:
 
         def queue_is_listed():
             page.goto(page.url.split("/projects")[0].rstrip("/") + "/projects")
-            page.get_by_text("Your own queue").first.wait_for()
+            page.get_by_text("[terraloop ").first.wait_for()
             return page.get_by_text(email, exact=True).count()
 
         eventually(queue_is_listed)
