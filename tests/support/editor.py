@@ -3,6 +3,7 @@
 import io
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 import numpy as np
 from PIL import Image
@@ -42,13 +43,13 @@ class Editor:
         page.get_by_role("button", name="Create Account").click()
         page.get_by_text("Recent Projects").wait_for()
 
-        def queue_is_listed():
-            page.goto(page.url.split("/projects")[0].rstrip("/") + "/projects")
-            page.get_by_text("[terraloop ").first.wait_for()
-            return page.get_by_text(email, exact=True).count()
+        def queue_is_filled():
+            found = page.request.get(urljoin(link, "/api/projects/"), params={"title": email})
+            return any(project["task_number"] for project in found.json()["results"])
 
-        eventually(queue_is_listed)
-        page.get_by_text(email, exact=True).first.click()
+        eventually(queue_is_filled)
+        page.goto(urljoin(link, "/projects"))
+        page.get_by_role("link").filter(has_text=email).click()
         page.get_by_role("button", name="Label All Tasks").click()
         page.get_by_text("flips between after and before").wait_for()
         page.keyboard.press("Escape")
