@@ -1,7 +1,7 @@
 """Quality control through the whole loop, on LEVIR's training tiles with simulated annotators.
 
-The channel is the in-memory one. Pre-labels and ranking come from one real network, trained for a
-minute on LEVIR's `val` split and then left alone. Each seed draws new gold and new careers.
+The channel is the in-memory one. Pre-labels and ranking come from one real network, trained for 500
+steps on LEVIR's `val` split and then left alone. Each seed draws new gold and new careers.
 """
 
 import argparse
@@ -12,14 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.mask_data import data_folder
-from campaign.schema import Answer, Entry, Version
-from campaign.states import Promotion, Role
+from campaign.schema import Answer, Entry
+from campaign.states import Role
 from imagery.matching import images_in
-from ml_backend.samples import list_split, read_samples
+from ml_backend.datasets import Dataset
+from ml_backend.learner import Lesson
+from ml_backend.recipe import Recipe
 from ml_backend.training import train
 from sync.refit import refit
 from sync.rescore import rescore
-from sync.retrain import promote
+from sync.versions import import_file
 from terraloop.demo.outcome import against_truth
 from tests.support.bench import Bench, ScriptedLearner
 
@@ -37,17 +39,20 @@ class Remembering:
     """A model that works each tile out once."""
 
     def __init__(self, model):
-        self.model, self.threshold, self.known = model, model.threshold, {}
+        self.model, self.known = model, {}
+        self.layout, self.record, self.save = model.layout, model.record, model.save
 
-    def probability(self, pixels):
-        key = hash(pixels.bands.tobytes())
-        if key not in self.known:
-            self.known[key] = self.model.probability(pixels)
-        return self.known[key]
+    def predict(self, tiles):
+        for pixels in tiles:
+            key = hash(pixels.bands.tobytes())
+            if key not in self.known:
+                (self.known[key],) = self.model.predict([pixels])
+            yield self.known[key]
 
 
 class Frozen(ScriptedLearner):
     def __init__(self, model):
+        super().__init__()
         self.model = Remembering(model)
 
     def load(self, path):
@@ -61,14 +66,7 @@ def run(levir, learner, team, overlap, seed):
             Path(folder), files=imagery, gold=True, seed=seed, quality={"overlap": overlap}
         )
         campaign.loop.kind = replace(campaign.loop.kind, learner=learner)
-        with campaign.session() as session:
-            unknown = {
-                "training_tiles": 0,
-                "validation_tiles": 0,
-                "promotion": Promotion.UNVALIDATED,
-            }
-            session.add(Version(trained_at=campaign.channel.now(), **unknown))
-        promote(campaign.loop, 1)
+        import_file(campaign.loop, Path("frozen"))
         rescore(campaign.loop)
         campaign.join(*team)
         while campaign.work(team, rounds=1, at_most=2):
@@ -88,8 +86,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     seeds = range(parser.parse_args().seeds)
     levir = data_folder() / "imagery" / "levir_cd"
-    samples = [sample for files in list_split(levir, "val") for sample in read_samples(files)]
-    learner = Frozen(train(samples, [], 60, seed=0))
+    samples = Dataset.open(levir, "val").read("val")
+    learner = Frozen(train(Lesson(samples, [], Recipe(steps=500, seed=0))))
     print(f"{'':24}{'IoU':>7}{'answers a tile':>16}{'bad paused by 10':>18}{'careful paused':>16}")
     for name, (team, overlap) in CASES.items():
         runs = [run(levir, learner, team, overlap, seed) for seed in seeds]

@@ -26,6 +26,11 @@ class Fact(Generic[T]):
 # Versions, with 0 for none. Each switch is one write, and so atomic.
 LIVE_VERSION = Fact("live_version", 0)
 BEST_VERSION = Fact("best_version", 0)
+# Those that were live before, the latest last.
+EARLIER_VERSIONS: Fact[list[int]] = Fact("earlier_versions", [])
+
+# Why no more tiles are started. It follows the settings, so a raised budget reopens the campaign.
+ENDED: Fact[str | None] = Fact("ended", None)
 
 # Each version that goes live starts a ranking, which is served once the pool is rescored.
 RANKING = Fact("ranking", 0)

@@ -79,8 +79,9 @@ class Campaign:
         """A re-entrant lock across processes, which a killed holder gives up."""
         return self._locks.setdefault(name, FileLock(self.private / f"{name}.lock"))
 
-    def model_path(self, version: int) -> Path:
-        return self.folder / "models" / f"{version}.safetensors"
+    def model_path(self, name: int | str) -> Path:
+        """Of a version, or of a model that is none, such as a committee's member."""
+        return self.folder / "models" / f"{name}.safetensors"
 
     def stored_path(self, path: Path) -> str:
         """A path as the database keeps it: relative if inside, so that the folder can move."""

@@ -96,8 +96,9 @@ class Entry(Base):
     stage: Mapped[Stage] = mapped_column(default=Stage.FRESH)
     votes: Mapped[int] = mapped_column(default=0)  # The answers that its label is merged from.
     doubt: Mapped[Doubt | None]
-    # Higher is both more useful and harder. Priorities compare only within one ranking.
+    # Higher is sooner, and harder. Both compare only within one ranking.
     priority: Mapped[float]
+    difficulty: Mapped[float]
     ranking: Mapped[int] = mapped_column(default=0)  # 0 is by image difference.
     staleness: Mapped[int] = mapped_column(default=Staleness.CURRENT, index=True)
 
@@ -223,16 +224,25 @@ class Answer(Base):
 
 
 class Version(Base):
-    """A trained model, whose weights are `models/<id>.safetensors`."""
+    """A trained or imported model, whose weights are `models/<id>.safetensors`."""
 
     __tablename__ = "version"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    trained_at: Mapped[datetime]
+    added_at: Mapped[datetime]
+    imported_from: Mapped[str | None]  # The file's name.
+    started_from: Mapped[int | None]  # The version that was live when its training began.
     training_tiles: Mapped[int]
+    # The serial of each label that it was trained on, by the tile's name.
+    labels: Mapped[dict[str, int]] = mapped_column(JSON, deferred=True)
+    record: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)  # As in its file.
+
+    # What validation said at the time.
+    promotion: Mapped[Promotion]
     validation_tiles: Mapped[int]
     f1: Mapped[float | None]
-    promotion: Mapped[Promotion]
+    saving: Mapped[float | None]  # The share of the drawing that its pre-labels save.
+    gain: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # Over half the labels.
 
 
 class Fact(Base):

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from campaign.errors import CampaignError
@@ -41,6 +41,8 @@ class Queues(Section):
     """How often every queue is synced, in case a webhook was lost."""
     blind_share: Share = 0.15
     """This share of first answers is taken without a pre-label. Further answers always are."""
+    prelabel_saving: Share = 0.2
+    """Pre-labels are withheld until they save this share of the drawing. 0 always shows them."""
 
 
 class Quality(Section):
@@ -63,10 +65,31 @@ class Quality(Section):
 
 
 class Training(Section):
+    network: str = "light"
+    """One of "light", "unet", "unet++", "linknet", "fpn", "deeplabv3" and "deeplabv3+"."""
+    encoder: str = "mobilenetv2_100"
+    """The pretrained encoder of any network but "light", by its name in timm."""
     retrain_every: PositiveInt = 16
-    """The model is retrained once this many labels are new or changed."""
+    """The model is retrained once this many labels are new or changed, and sooner at first."""
     minutes: float = Field(default=2, gt=0)
     """How long each retraining takes."""
+    steps: NonNegativeInt = 0
+    """If not 0, each retraining takes this many steps, however long they take."""
+
+
+class Selection(Section):
+    strategy: str = "diverse"
+    """The order of work: "diverse", "entropy", "least-confidence", "undecided-pixels",
+    "committee", "random", or a plug-in's name."""
+    minutes: float = Field(default=0.5, gt=0)
+    """After each retraining, as much of the pool is scored as fits in this time."""
+
+
+class Stopping(Section):
+    target_f1: Share = 0
+    """If not 0, no more tiles are started once the model has this F1 on validation."""
+    labels: NonNegativeInt = 0
+    """If not 0, no more tiles are started once people have labelled this many for training."""
 
 
 class Export(Section):
@@ -103,6 +126,8 @@ class Settings(BaseSettings):
     queues: Queues = Queues()
     quality: Quality = Quality()
     training: Training = Training()
+    selection: Selection = Selection()
+    stopping: Stopping = Stopping()
     export: Export = Export()
     server: Server = Server()
 

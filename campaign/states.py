@@ -37,7 +37,6 @@ class Doubt(StrEnum):
     UNCLEAR = auto()  # People skipped it or could not tell.
     CONTRADICTED = auto()  # The model is confident of something else.
     AUDIT = auto()
-    NEW_GOLD = auto()
 
 
 class Purpose(StrEnum):

@@ -15,7 +15,8 @@ def moments(pixels: Pixels) -> Moments:
     """What `difference_scores` needs of a tile, so that a scene is read only once."""
     sparse = np.s_[..., ::2, ::2] if pixels.valid[::2, ::2].any() else np.s_[...]
     values = pixels.bands[sparse].reshape(*pixels.bands.shape[:2], -1)
-    before, after = values.compress(pixels.valid[sparse].ravel(), axis=-1).astype(np.float64)
+    known = values.compress(pixels.valid[sparse].ravel(), axis=-1).astype(np.float64)
+    before, after = known[0], known[-1]  # One date does not differ from itself.
     sums = [np.full(len(before), before.shape[1]), before.sum(axis=1), after.sum(axis=1)]
     pairs = [(before, before), (after, after), (before, after)]
     return np.array(sums + [np.einsum("bn,bn->b", x, y) for x, y in pairs])
@@ -37,5 +38,5 @@ def difference_scores(tiles: Sequence[Moments]) -> NDArray[np.float64]:
         + (bb - 2 * mean_b * b + mean_b**2) / spread_b**2
         - 2 * (ab - mean_b * a - mean_a * b + mean_a * mean_b) / (spread_a * spread_b)
     )
-    scores: NDArray[np.float64] = np.sqrt(np.maximum(squared.mean(axis=1), 0))
+    scores: NDArray[np.float64] = np.sqrt(np.maximum(squared.mean(axis=1).round(9), 0))
     return scores

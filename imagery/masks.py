@@ -19,6 +19,11 @@ UNLABELLED_GREY = 128
 LARGEST_FRINGE = 0.1
 
 
+def has_objects(mask: Mask) -> bool:
+    """Whether it holds any class but the background."""
+    return bool(((mask > 0) & (mask != NODATA)).any())
+
+
 class MaskFile:
     def __init__(self, raster: Raster) -> None:
         self.raster = raster

@@ -25,9 +25,10 @@ def suffix_for(grid: Grid, strip: Strip) -> str:
     return ".png" if is_picture and valid.all() else ".tif"
 
 
-def mask_strip(mask: Mask) -> Strip:
-    """A mask as it is saved: 0 and 255, so that it shows in any viewer."""
-    return (mask[None] == 1) * np.uint8(255), mask != NODATA
+def mask_strip(mask: Mask, classes: int) -> Strip:
+    """A mask as it is saved: class numbers, but two as 0 and 255, so that any viewer shows them."""
+    values = (mask == 1) * np.uint8(255) if classes == 2 else mask
+    return values[None], mask != NODATA
 
 
 def write_raster(path: Path, grid: Grid, strips: Iterable[Strip]) -> None:

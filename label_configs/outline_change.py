@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from label_configs.results import Mask, Shape, brush_region, draw, parse
@@ -42,17 +43,14 @@ class OutlineChange:
     def to_result(self, value: Mask) -> list[dict[str, Any]]:
         """One region for each object, so that a false one goes with a click and a key.
 
-        Past MAX_REGIONS, the largest objects share one, since they are the least often false.
+        Past MAX_REGIONS, a class's largest objects share one, since they are the least often false.
         """
-        objects, count = ndimage.label(value == 1, np.ones((3, 3)))
-        smallest_first = np.argsort(np.bincount(objects.ravel())[1:], kind="stable")
-        region_of = np.zeros(count + 1, np.uint8)
-        region_of[smallest_first + 1] = np.minimum(np.arange(count) + 1, MAX_REGIONS)
-        regions = region_of[objects]
-        return [
-            {"id": f"region{n}", **brush_region(regions == n, CHANGED, "brush", "after")}
-            for n in range(1, min(count, MAX_REGIONS) + 1)
-        ]
+        regions = (
+            brush_region(painted, label, "brush", "after")
+            for number, label in enumerate(self.legend[1:], 1)
+            for painted in _regions(value == number)
+        )
+        return [{"id": f"region{n}", **region} for n, region in enumerate(regions, 1)]
 
     def from_result(self, result: object, shape: Shape) -> Mask | None:
         """A verdict outranks whatever is on the canvas, which the editor hides to show that."""
@@ -60,4 +58,15 @@ class OutlineChange:
         verdicts = {c for r in regions if r.from_name == "verdict" for c in r.value.choices}
         if CANNOT_TELL in verdicts:
             return None
-        return draw([] if NO_CHANGE in verdicts else regions, shape, [CHANGED])
+        return draw([] if NO_CHANGE in verdicts else regions, shape, self.legend[1:])
+
+
+def _regions(painted: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
+    if not painted.any():
+        return []
+    objects, count = ndimage.label(painted, np.ones((3, 3)))
+    smallest_first = np.argsort(np.bincount(objects.ravel())[1:], kind="stable")
+    region_of = np.zeros(count + 1, np.uint8)
+    region_of[smallest_first + 1] = np.minimum(np.arange(count) + 1, MAX_REGIONS)
+    regions = region_of[objects]
+    return [regions == n for n in range(1, min(count, MAX_REGIONS) + 1)]

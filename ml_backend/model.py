@@ -1,54 +1,58 @@
 """A network together with what it expects of imagery, kept as one safetensors file."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby, islice
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
+from torch import Tensor
 from torch.nn import functional
 
 from imagery.scene import Layout, Pixels
+from ml_backend.calibration import Calibration
 from ml_backend.device import best_device, fast_precision
 from ml_backend.errors import ModelError
-from ml_backend.learner import Probability
-from ml_backend.network import STRIDE, SiameseNetwork, folded
-from ml_backend.pretrained import ENCODER, encoder_weights
+from ml_backend.networks import Network, build
+from ml_backend.networks.parts import folded
+from ml_backend.prediction import Prediction
+from ml_backend.pretrained import encoder_weights
+from ml_backend.recipe import Record
+from ml_backend.scaling import Scaling
 
 METADATA_KEY = "terraloop"
+# Input pixels at a time. A processor is fastest on what stays in its cache.
+BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
 
 
 class Description(BaseModel, frozen=True):
-    # A bare timm name. A prefix or a path would let a model file name a place to fetch from.
-    encoder: str = Field(default=ENCODER, pattern=r"^\w+$")
-    layout: Layout
-    mean: list[list[float]]  # (dates, bands), in the source's units.
-    deviation: list[list[float]]
-    threshold: float = 0.5
+    record: Record
+    scaling: Scaling
+    calibration: Calibration = Calibration()
 
 
 @dataclass(frozen=True)
 class SegmentationModel:
-    network: SiameseNetwork
+    network: Network
     description: Description
 
     @classmethod
     def pretrained(cls, description: Description) -> "SegmentationModel":
         """An untrained decoder on an ImageNet encoder, which is downloaded once."""
-        dates, bands, _ = description.layout
-        return cls(_placed(SiameseNetwork(ENCODER, dates, bands, encoder_weights())), description)
+        recipe = description.record.recipe
+        network = build(recipe, description.scaling.layout, encoder_weights(recipe.encoder))
+        return cls(_placed(network), description)
 
     @classmethod
     def load(cls, path: Path) -> "SegmentationModel":
         try:
             with safe_open(path, "pt") as file:
                 description = Description.model_validate_json(file.metadata()[METADATA_KEY])
-            dates, bands, _ = description.layout
-            network = SiameseNetwork(description.encoder, dates, bands)
+            network = build(description.record.recipe, description.scaling.layout)
             network.load_state_dict(load_file(path))
         except (
             OSError,
@@ -69,41 +73,72 @@ class SegmentationModel:
         partial.write_bytes(save(weights, {METADATA_KEY: self.description.model_dump_json()}))
         partial.replace(path)
 
+    def described(self, **changes: BaseModel) -> "SegmentationModel":
+        return replace(self, description=self.description.model_copy(update=changes))
+
+    def recorded(self, **changes: object) -> "SegmentationModel":
+        return self.described(record=self.record.model_copy(update=changes))
+
     @property
-    def threshold(self) -> float:
-        return self.description.threshold
+    def layout(self) -> Layout:
+        return self.description.scaling.layout
+
+    @property
+    def record(self) -> Record:
+        return self.description.record
 
     @property
     def device(self) -> torch.device:
-        return self.network.head.weight.device
+        return next(self.network.parameters()).device
+
+    def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
+        room = BATCH_PIXELS[self.device.type] * self.description.scaling.shrink**2
+        for (height, width), alike in groupby(tiles, lambda tile: tile.valid.shape):
+            while batch := list(islice(alike, max(1, room // (height * width)))):
+                yield from self._predict(batch)
 
     @cached_property
-    def _for_inference(self) -> torch.nn.Module:
+    def _for_inference(self) -> Network:
         return folded(self.network)
 
-    def standardise(self, pixels: Pixels) -> NDArray[np.float32]:
-        """The network's input, with the mean wherever there is no data."""
-        expected = self.description
-        if pixels.layout != expected.layout:
-            raise ModelError(
-                f"The model takes {expected.layout}, not {pixels.layout}. "
-                "Give it imagery like that, or train another model."
-            )
-        mean, deviation = np.array([expected.mean, expected.deviation], np.float32)[..., None, None]
-        centred = np.where(pixels.valid, pixels.bands - mean, np.float32(0))
-        standardised: NDArray[np.float32] = np.divide(centred, deviation, dtype=np.float32)
-        return standardised
+    @torch.inference_mode()
+    def _predict(self, tiles: Sequence[Pixels]) -> list[Prediction]:
+        scaling, calibration = self.description.scaling, self.description.calibration
+        images = scaling.apply(tiles, self.device)
+        logits, features = run(self._for_inference, images, tiles[0].valid.shape, scaling.shrink)
+        probability = with_background(logits * calibration.scale + calibration.shift).softmax(1)
+        doubt = functional.interpolate(
+            1 - probability.amax(1, True), features.shape[2:], mode="area"
+        )
+        signatures = (features * doubt).sum((2, 3)) / doubt.sum((2, 3)).clamp(min=1e-9)
 
-    def probability(self, pixels: Pixels) -> Probability:
-        height, width = pixels.valid.shape
-        images = torch.from_numpy(self.standardise(pixels)).to(self.device)
-        images = functional.pad(images, (0, -width % STRIDE, 0, -height % STRIDE), "replicate")
-        network = self._for_inference
-        with torch.inference_mode(), fast_precision(self.device):
-            logits = network(images[None])[0, :height, :width]
-        probability: Probability = logits.sigmoid().cpu().numpy() * pixels.valid
-        return probability
+        predictions = []
+        arrays = probability.cpu().numpy(), signatures.cpu().numpy()
+        for tile, chances, signature in zip(tiles, *arrays, strict=True):
+            if not tile.valid.all():
+                chances *= tile.valid
+                chances[0] += ~tile.valid
+            predictions.append(Prediction(chances, tile.valid, calibration.threshold, signature))
+        return predictions
 
 
-def _placed(network: SiameseNetwork) -> SiameseNetwork:
+def run(
+    network: Network, images: Tensor, shape: Sequence[int], shrink: int
+) -> tuple[Tensor, Tensor]:
+    """Logits on the source's pixels, of which there are `shape`, and the network's features."""
+    right, bottom = (-side % network.stride for side in images.shape[:-3:-1])
+    if right or bottom:
+        images = functional.pad(images, (0, right, 0, bottom, 0, 0), "replicate")
+    with fast_precision(images.device):
+        logits, features = network(images)
+    size = [side * shrink for side in images.shape[-2:]]
+    logits = functional.interpolate(logits.float().contiguous(), size, mode="bilinear")
+    return logits[..., : shape[0], : shape[1]], features.float()
+
+
+def with_background(logits: Tensor) -> Tensor:
+    return functional.pad(logits, (0, 0, 0, 0, 1, 0))
+
+
+def _placed(network: Network) -> Network:
     return network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

@@ -1,56 +1,34 @@
 """Labelled tiles to learn from."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from imagery.masks import NODATA, Mask, open_mask
-from imagery.matching import Match, match
-from imagery.scene import Pixels, open_scene
-from ml_backend.errors import ModelError
-
-DATE_FOLDERS = (("A", "B"), ("image",))
-LABEL_FOLDER = "label"
-TILE_SIZE = 256
+from imagery.masks import NODATA, Mask, has_objects
+from imagery.scene import Pixels
 
 
 @dataclass(frozen=True)
 class Sample:
     pixels: Pixels
     mask: Mask
+    weight: float = 1.0  # How far the label is trusted, from 0 to 1.
 
     @classmethod
-    def of(cls, pixels: Pixels, mask: Mask) -> "Sample":
+    def of(cls, pixels: Pixels, mask: Mask, weight: float = 1.0) -> "Sample":
         """A sample whose mask says nothing where the imagery holds no data."""
-        return cls(pixels, np.where(pixels.valid, mask, np.uint8(NODATA)))
+        return cls(pixels, np.where(pixels.valid, mask, np.uint8(NODATA)), weight)
 
 
-def list_split(dataset: Path, split: str) -> list[Match]:
-    """The files under `split/{A,B,label}` or `split/{image,label}`; none if there is no split."""
-    if not dataset.is_dir():
-        raise ModelError(f"{dataset} is not a folder. Name one that holds train/A, B and label.")
-    root = _subfolders(dataset).get(split)
-    if root is None:
-        return []
-    folders = _subfolders(root)
-    for dates in DATE_FOLDERS:
-        names = [name.lower() for name in (*dates, LABEL_FOLDER)]
-        if set(names) <= folders.keys():
-            return match([folders[name] for name in names])
-    raise ModelError(f"{root} is not laid out for training. Give it the folders A, B and label.")
+def count_with_objects(samples: Iterable[Sample]) -> int:
+    return sum(has_objects(sample.mask) for sample in samples)
 
 
-def read_samples(files: Match) -> Iterator[Sample]:
-    """The labelled tiles of one scene, whose last file is its mask."""
-    *images, label = files.paths
-    with open_scene(images) as scene, open_mask(label, scene.dates[0]) as mask:
-        for window in scene.grid.tiles(TILE_SIZE):
-            sample = Sample.of(scene.read(window), mask.read(window))
-            if (sample.mask != NODATA).any():
-                yield sample
-
-
-def _subfolders(folder: Path) -> dict[str, Path]:
-    return {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
+def digest(samples: Iterable[Sample]) -> str:
+    hashed = hashlib.sha256()
+    for sample in samples:
+        for array in (sample.pixels.bands, sample.mask, np.float64(sample.weight)):
+            hashed.update(array.tobytes())
+    return hashed.hexdigest()[:16]

@@ -1,29 +1,23 @@
 """The learner for masks. It imports torch only when it has work for it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from ml_backend.learner import Model, Progress, quietly
-from ml_backend.samples import Sample
+from ml_backend.learner import Lesson, Model
+from ml_backend.progress import Progress, quietly
+from ml_backend.recipe import Recipe
 
 
 class Segmentation:
-    def prepare(self) -> None:
+    def prepare(self, recipe: Recipe) -> None:
         from ml_backend.pretrained import encoder_weights
 
-        encoder_weights()
+        recipe.check()
+        encoder_weights(recipe.encoder)
 
-    def train(
-        self,
-        training: Sequence[Sample],
-        validation: Sequence[Sample],
-        seconds: float,
-        start: Path | None = None,
-        progress: Progress = quietly,
-    ) -> Model:
+    def train(self, lesson: Lesson, progress: Progress = quietly) -> Model:
         from ml_backend.training import train
 
-        return train(training, validation, seconds, start, progress)
+        return train(lesson, progress)
 
     def load(self, path: Path) -> Model:
         from ml_backend.model import SegmentationModel

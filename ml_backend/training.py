@@ -1,94 +1,130 @@
-"""Training within a time budget."""
+"""Training within a budget of time or of steps."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from time import monotonic
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
-from imagery.masks import NODATA
+from ml_backend.calibration import calibrate
 from ml_backend.crops import Crops
-from ml_backend.device import fast_precision
 from ml_backend.errors import ModelError
-from ml_backend.learner import Progress, quietly
+from ml_backend.learner import Lesson
 from ml_backend.model import Description, SegmentationModel
-from ml_backend.samples import Sample
-from ml_backend.validation import best_threshold
+from ml_backend.objective import f1_on, loss_on
+from ml_backend.optimiser import Optimiser
+from ml_backend.progress import Progress, quietly
+from ml_backend.recipe import Point, Recipe, Record
+from ml_backend.samples import count_with_objects, digest
+from ml_backend.scaling import Scaling, fitting_shrink
+from ml_backend.validation import Trial
 
 BATCH = {"cpu": 8, "cuda": 64}
+CROP = 96  # As the network sees it.
 LEARNING_RATE = 3e-3
 WARM_UP = 0.05  # Share of the budget.
 
+# Each point on the curve is also a checkpoint, and costs about as much as two steps.
+MOST_POINTS = 40
+FEWEST_STEPS_A_POINT = 50
+WATCHED_CROPS = 32
 
-def train(
-    training: Sequence[Sample],
-    validation: Sequence[Sample],
-    seconds: float,
-    start: Path | None = None,
-    progress: Progress = quietly,
-    seed: int | None = None,
-) -> SegmentationModel:
-    """The schedule follows the clock, so any machine finishes a whole one in `seconds`."""
-    _check(training, validation)
-    rng = np.random.default_rng(seed)
+
+@dataclass
+class _Budget:
+    recipe: Recipe
+    step: int
+    began: float
+
+    @property
+    def seconds(self) -> float:
+        return monotonic() - self.began
+
+    @property
+    def spent(self) -> float:
+        recipe = self.recipe
+        return min(self.step / recipe.steps if recipe.steps else self.seconds / recipe.seconds, 1)
+
+
+def train(lesson: Lesson, progress: Progress = quietly) -> SegmentationModel:
+    """The schedule follows the budget, so any machine finishes a whole one."""
+    _check(lesson)
+    rng = np.random.default_rng(lesson.recipe.seed)
     torch.manual_seed(rng.integers(2**32))
-    if start is None:
-        model = SegmentationModel.pretrained(_describe(training))
-    else:
-        model = SegmentationModel.load(start)
-
-    network, device = model.network.train(), model.device
-    crops = Crops(training, model.standardise, rng)
-    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), fused=True)
-    began = monotonic()
-    done = 0.0
-    while done < 1:
-        rate = min(0.02 + done / WARM_UP, (1 - done) / (1 - WARM_UP))
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * rate
-        images, masks = (torch.from_numpy(x).to(device) for x in crops.batch(BATCH[device.type]))
-        with fast_precision(device):
-            logits = network(images)
-        optimiser.zero_grad()
-        _loss(logits, masks).backward()
-        optimiser.step()
-        done = (monotonic() - began) / seconds
-        progress(done)
-
-    network.eval()
-    fitted = model.description.model_copy(update={"threshold": best_threshold(model, validation)})
-    return SegmentationModel(network, fitted)
+    model = _fit(_resumed(lesson) or _begun(lesson), lesson, rng, progress)
+    model.network.eval()
+    model = model.described(calibration=calibrate(model, lesson.validation))
+    return model.recorded(
+        device=model.device.type,
+        training_tiles=len(lesson.training),
+        validation_tiles=len(lesson.validation),
+        data=digest(lesson.training),
+        scores=Trial.of(model, lesson.validation).scores if lesson.validation else None,
+    )
 
 
-def _check(training: Sequence[Sample], validation: Sequence[Sample]) -> None:
-    if not any((sample.mask == 1).any() for sample in training):
+def _fit(
+    model: SegmentationModel, lesson: Lesson, rng: np.random.Generator, progress: Progress
+) -> SegmentationModel:
+    shrink, stride = model.description.scaling.shrink, model.network.stride
+    typical = np.median([min(sample.mask.shape) for sample in lesson.training]) / shrink
+    side = shrink * min(CROP, max(2, round(typical / stride)) * stride)
+    crops = Crops(lesson.training, side, rng)
+    watched = lesson.validation and Crops(lesson.validation, side, rng).draw(WATCHED_CROPS)
+
+    optimiser, losses = Optimiser(model.network.train()), []
+    last = model.record.curve[-1] if model.record.curve else Point(step=0, seconds=0, loss=0, f1=0)
+    budget = _Budget(lesson.recipe, last.step, monotonic() - last.seconds)
+    spent = spent_by_last = budget.spent
+    while spent < 1:
+        loss = loss_on(model, crops.draw(BATCH[model.device.type]))
+        loss.backward()
+        optimiser.step(LEARNING_RATE * min(0.02 + spent / WARM_UP, (1 - spent) / (1 - WARM_UP)))
+        losses.append(loss.detach())
+        budget.step += 1
+        spent = budget.spent
+        is_due = len(losses) >= FEWEST_STEPS_A_POINT and spent - spent_by_last >= 1 / MOST_POINTS
+        if is_due or spent == 1:
+            point = Point(
+                step=budget.step,
+                seconds=budget.seconds,
+                loss=float(torch.stack(losses).mean()),
+                f1=f1_on(model, watched) if watched else None,
+            )
+            model = model.recorded(curve=(*model.record.curve, point))
+            losses, spent_by_last = [], spent
+            if lesson.checkpoint:
+                model.save(lesson.checkpoint)
+        progress(spent)
+    return model
+
+
+def _resumed(lesson: Lesson) -> SegmentationModel | None:
+    """The optimiser's averages are not kept: they fill again within a few steps."""
+    if not (lesson.checkpoint and lesson.checkpoint.exists()):
+        return None
+    model = SegmentationModel.load(lesson.checkpoint)
+    was_asked = model.record.recipe.model_copy(update={"seed": lesson.recipe.seed})
+    return model if was_asked == lesson.recipe else None
+
+
+def _begun(lesson: Lesson) -> SegmentationModel:
+    record = Record(recipe=lesson.recipe)
+    start = SegmentationModel.load(lesson.start) if lesson.start else None
+    if start is None or start.record.recipe.architecture != lesson.recipe.architecture:
+        scaling = Scaling.fit(lesson.training)
+        return SegmentationModel.pretrained(Description(record=record, scaling=scaling))
+    shrink = fitting_shrink(lesson.training)
+    scaling = start.description.scaling.model_copy(update={"shrink": shrink})
+    return SegmentationModel(start.network, Description(record=record, scaling=scaling))
+
+
+def _check(lesson: Lesson) -> None:
+    lesson.recipe.check()
+    if not count_with_objects(lesson.training):
         raise ModelError("No training label holds any change. Add some that do, and train again.")
-    layouts = {sample.pixels.layout for sample in (*training, *validation)}
+    layouts = {sample.pixels.layout for sample in (*lesson.training, *lesson.validation)}
     if len(layouts) > 1:
         raise ModelError(
             f"The imagery mixes {' and '.join(sorted(map(str, layouts)))}. Train on one kind."
         )
-
-
-def _describe(samples: Sequence[Sample]) -> Description:
-    step = 1 + len(samples) // 8  # So that the sample stays the size of a few tiles.
-    values = np.concatenate(
-        [s.pixels.bands[..., s.pixels.valid][..., ::step] for s in samples], axis=-1, dtype=float
-    )
-    deviation = values.std(axis=-1)
-    return Description(
-        layout=samples[0].pixels.layout,
-        mean=values.mean(axis=-1).tolist(),
-        deviation=np.where(deviation > 0, deviation, 1).tolist(),
-    )
-
-
-def _loss(logits: Tensor, masks: Tensor) -> Tensor:
-    """Cross-entropy plus Dice over the batch, both blind to nodata."""
-    known, changed = (masks != NODATA).float(), (masks == 1).float()
-    entropy = functional.binary_cross_entropy_with_logits(logits, changed, known)
-    predicted = logits.sigmoid() * known
-    dice = (2 * (predicted * changed).sum() + 1) / (predicted.sum() + changed.sum() + 1)
-    return entropy + 1 - dice

@@ -1,55 +1,75 @@
 """Judging models on labelled tiles that they were not trained on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml_backend.learner import Model, predicted_mask
-from ml_backend.samples import Sample
-from quality_plugins.accuracy import confusion
+from imagery.masks import Mask
+from ml_backend.learner import Model
+from ml_backend.samples import Sample, count_with_objects
+from quality_plugins.accuracy import Accuracy, confusion
+from quality_plugins.masks.effort import objects_to_draw
 
-Confusions = NDArray[np.int64]
-"""(tiles, truth, prediction) pixel counts."""
-
-THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)  # A tie goes to the earlier one.
 TILES_WITH_CHANGE = 3  # With fewer, validation says nothing.
 RESAMPLES = 2000
 SIGNIFICANCE = 0.05
+USABLE_IOU = 0.5  # Lenient, since the labels that a model is held to are drawn by hand too.
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One model's F1 less another's, with its 90% interval: 5% lie beyond each end."""
+
+    f1: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model's masks, beside the labels of the same tiles."""
+
+    samples: Sequence[Sample]
+    masks: Sequence[Mask]
+    counts: NDArray[np.int64]  # (tiles, truth, prediction), in pixels.
+
+    @classmethod
+    def of(cls, model: Model, samples: Sequence[Sample]) -> "Trial":
+        masks = [prediction.mask for prediction in model.predict(s.pixels for s in samples)]
+        classes = model.record.recipe.classes
+        counts = [confusion(m, s.mask, classes) for m, s in zip(masks, samples, strict=True)]
+        return cls(samples, masks, np.array(counts))
+
+    @property
+    def scores(self) -> Accuracy:
+        return Accuracy.of(self.counts.sum(axis=0))
+
+    @property
+    def saving(self) -> float:
+        """The share of the drawing that its masks would save as pre-labels, from 0 to 1."""
+        afresh = sum(objects_to_draw(sample.mask) for sample in self.samples)
+        corrected = sum(
+            objects_to_draw(sample.mask, mask, USABLE_IOU)
+            for sample, mask in zip(self.samples, self.masks, strict=True)
+        )
+        return max(0, afresh - corrected) / max(afresh, 1)
+
+    def less(self, other: "Trial") -> Difference:
+        """By a paired bootstrap over the tiles."""
+        count = len(self.counts)
+        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+        resampled = self._f1(draws) - other._f1(draws)
+        low, high = np.quantile(resampled, [SIGNIFICANCE, 1 - SIGNIFICANCE]).tolist()
+        return Difference(self.scores.f1 - other.scores.f1, low, high)
+
+    def _f1(self, draws: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Of the foreground classes, for each row of how often each tile is drawn."""
+        hits = draws @ (2 * self.counts[:, 1:, 1:].trace(axis1=1, axis2=2))
+        marked = draws @ (self.counts[:, 1:].sum((1, 2)) + self.counts[:, :, 1:].sum((1, 2)))
+        return np.where(marked > 0, hits / np.maximum(marked, 1), 1.0)
 
 
 def can_tell(samples: Sequence[Sample]) -> bool:
-    return sum(bool((sample.mask == 1).any()) for sample in samples) >= TILES_WITH_CHANGE
-
-
-def confusions(model: Model, samples: Sequence[Sample]) -> Confusions:
-    return np.array([confusion(predicted_mask(model, s.pixels), s.mask) for s in samples])
-
-
-def pooled_f1(tiles: Confusions) -> float:
-    return float(_f1(tiles.sum(axis=0)))
-
-
-def is_worse(candidate: Confusions, incumbent: Confusions) -> bool:
-    """A paired bootstrap over tiles: whether the candidate's F1 is lower beyond chance."""
-    count = len(candidate)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    ours, theirs = (_f1(np.tensordot(draws, tiles, 1)) for tiles in (candidate, incumbent))
-    return bool(np.mean(ours >= theirs) < SIGNIFICANCE)
-
-
-def best_threshold(model: Model, samples: Sequence[Sample]) -> float:
-    if not can_tell(samples):
-        return THRESHOLDS[0]
-    totals = np.zeros((len(THRESHOLDS), 2, 2), np.int64)
-    for sample in samples:
-        probability = model.probability(sample.pixels)
-        totals += [confusion(probability >= level, sample.mask) for level in THRESHOLDS]
-    return THRESHOLDS[int(_f1(totals).argmax())]
-
-
-def _f1(counts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Of any stack of 2 x 2 matrices. Empty against empty is 1."""
-    hits = 2 * counts[..., 1, 1]
-    total = hits + counts[..., 0, 1] + counts[..., 1, 0]
-    return np.where(total > 0, hits / np.maximum(total, 1), 1.0)
+    return count_with_objects(samples) >= TILES_WITH_CHANGE

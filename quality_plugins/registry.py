@@ -1,4 +1,4 @@
-"""Finds aggregators by name. Built-ins register through the same entry points as anyone's."""
+"""Finds plug-ins by name. Built-ins register through the same entry points as anyone's."""
 
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Final, Literal, overload
@@ -22,6 +22,8 @@ def names(group: str) -> list[str]:
 def load(group: Literal["terraloop.mask_aggregators"], name: str) -> "MaskAggregator": ...
 @overload
 def load(group: Literal["terraloop.choice_aggregators"], name: str) -> "ChoiceAggregator": ...
+@overload
+def load(group: str, name: str) -> object: ...
 def load(group: str, name: str) -> object:
     """A new instance of the method called `name`, with its default settings."""
     installed = entry_points(group=group)

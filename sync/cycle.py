@@ -11,7 +11,7 @@ from campaign import facts, queries
 from campaign.schema import Assignment, Entry
 from campaign.states import Delivery, Stage, Staleness
 from imagery.errors import ImageryError
-from sync import dispatch, team
+from sync import dispatch, stopping, team
 from sync.aggregate import BATCH, aggregate
 from sync.channels.protocol import Channel
 from sync.errors import ChannelError
@@ -51,10 +51,10 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
         score(loop, session)
         if only is None:
             _retry_unreadable(loop, session)
-            aggregate(loop, session, backlog=backlog)
+        aggregate(loop, session, backlog=backlog if only is None else 0)
+        stopping.review(loop, session)
+        if only is None:
             request_gold(loop, session)
-        else:
-            aggregate(loop, session, backlog=0)
 
         active_since = channel.now() - timedelta(minutes=loop.settings.queues.idle_minutes)
         active = {
@@ -64,9 +64,7 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
         }
         # Only just after a pull do we know what is on a person's screen.
         dispatch.recall(session, queues, refresh=active.intersection(pulled))
-        # The best go first, and so get the hardest tiles.
-        for queue in sorted(pulled, key=lambda queue: -(queue.annotator.skill or 0)):
-            dispatch.plan(loop, session, queue, active)
+        dispatch.plan(loop, session, pulled, active)
 
         undelivered = Assignment.delivery.in_([Delivery.PLANNED, Delivery.RECALLED])
         pending = session.scalars(select(Assignment.queue_id).where(undelivered)).all()

@@ -3,18 +3,17 @@
 import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping
-from itertools import islice
 
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session, undefer
 
 from campaign import facts, queries
-from campaign.schema import Assignment, Queue
+from campaign.schema import Assignment, Queue, Version
 from campaign.states import Delivery, Purpose, Role, Stage
 from sync.channels.protocol import Channel, Offer
 from sync.loop import Loop
-from sync.prelabels import prelabel, propose
-from sync.routing import Router
+from sync.prelabels import is_withheld, prelabel, propose
+from sync.routing import deal
 from sync.team import open_queue
 
 # A new model replaces a queue's tasks but for these first ones, which may be on the screen.
@@ -39,14 +38,14 @@ def recall(session: Session, queues: Mapping[int, Queue], refresh: Collection[Qu
             )
         )
     )
-    ranking = facts.SERVED_RANKING.get(session)
+    ranking, has_ended = facts.SERVED_RANKING.get(session), bool(facts.ENDED.get(session))
     ahead: Counter[int] = Counter()
     for assignment in queries.outstanding(session):
         queue = queues[assignment.queue_id]
         is_outdated = (
             assignment.ranking < ranking and ahead[queue.id] >= IN_HAND and queue in refresh
         )
-        if is_outdated or assignment.id in repeats or not _is_wanted(assignment, queue):
+        if is_outdated or assignment.id in repeats or not _is_wanted(assignment, queue, has_ended):
             withdraw_later(assignment)
         else:
             ahead[queue.id] += 1
@@ -59,36 +58,47 @@ def withdraw_later(assignment: Assignment) -> None:
         assignment.delivery = Delivery.RECALLED
 
 
-def plan(loop: Loop, session: Session, queue: Queue, active: Collection[Queue]) -> None:
-    """Top a queue up with planned assignments."""
+def plan(
+    loop: Loop, session: Session, queues: Collection[Queue], active: Collection[Queue]
+) -> None:
+    """Top the queues up with planned assignments."""
     depth = loop.settings.queues.depth
     held = queries.outstanding(session)
-    waiting = sum(assignment.queue_id == queue.id for assignment in held)
-    if not queue.annotator.working or waiting > depth * REFILL_AT:
-        return
-    picks = list(islice(Router(loop, session, queue, held, active).picks(), depth - waiting))
+    waiting = Counter(assignment.queue_id for assignment in held)
+    wanted = {
+        queue: depth - waiting[queue.id]
+        for queue in queues
+        if queue.annotator.working and waiting[queue.id] <= depth * REFILL_AT
+    }
+    dealt = deal(loop, session, wanted, held, active)
 
-    version = facts.LIVE_VERSION.get(session) if queue.question == loop.kind.learned.name else 0
     ranking = facts.SERVED_RANKING.get(session)
-    predicted = propose(loop, version, [entry for entry, _ in picks])
-    for entry, purpose in picks:
-        if entry.id not in predicted:
-            entry.stage = Stage.UNREADABLE
+    for question in loop.kind.questions:
+        picks = [pick for pick in dealt if pick[0].question == question.name]
+        if not picks:
             continue
-        proposal, shown = prelabel(loop, session, entry, purpose, predicted[entry.id])
-        session.add(
-            Assignment(
-                key=secrets.token_hex(16),
-                entry=entry,
-                queue_id=queue.id,
-                purpose=purpose,
-                version=version,
-                ranking=ranking,
-                proposal=proposal,
-                shown=shown,
+        live = facts.LIVE_VERSION.get(session) if question == loop.kind.learned else 0
+        version = session.get(Version, live)
+        withheld = version is None or is_withheld(version, loop.settings)
+        predicted = propose(loop, version, {entry for _, entry, _ in picks})
+        for queue, entry, purpose in picks:
+            if entry.id not in predicted:
+                entry.stage = Stage.UNREADABLE
+                continue
+            proposal, shown = prelabel(loop, session, entry, purpose, predicted[entry.id], withheld)
+            session.add(
+                Assignment(
+                    key=secrets.token_hex(16),
+                    entry=entry,
+                    queue_id=queue.id,
+                    purpose=purpose,
+                    version=live,
+                    ranking=ranking,
+                    proposal=proposal,
+                    shown=shown,
+                )
             )
-        )
-    session.commit()
+        session.commit()
 
 
 def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> None:
@@ -122,12 +132,12 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
         session.commit()
 
 
-def _is_wanted(assignment: Assignment, queue: Queue) -> bool:
+def _is_wanted(assignment: Assignment, queue: Queue, has_ended: bool) -> bool:
     entry, person = assignment.entry, queue.annotator
     if not person.working:
         return False
     if assignment.purpose == Purpose.REVIEW:
         return person.expert and entry.stage == Stage.REVIEW
     if assignment.purpose == Purpose.GOLD:
-        return not person.expert and entry.role == Role.GOLD
-    return entry.stage in (Stage.FRESH, Stage.DOUBTFUL)
+        return not (person.expert or has_ended) and entry.role == Role.GOLD
+    return entry.stage == Stage.DOUBTFUL or (entry.stage == Stage.FRESH and not has_ended)

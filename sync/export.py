@@ -12,8 +12,9 @@ from campaign.states import Role, Source, Stage
 from imagery.errors import ImageryError
 from imagery.grid import Grid
 from imagery.writing import mask_strip, suffix_for, write_raster
-from ml_backend.learner import Progress, quietly
-from ml_backend.samples import DATE_FOLDERS, LABEL_FOLDER, Sample
+from ml_backend.datasets import DATE_FOLDERS, LABEL_FOLDER
+from ml_backend.progress import Progress, quietly
+from ml_backend.samples import Sample
 from sync import holdout
 from sync.errors import SyncError
 from sync.loop import Loop
@@ -120,7 +121,7 @@ def _write(folder: Path, split: str, name: str, sample: Sample, grid: Grid) -> l
     dates = next(names for names in DATE_FOLDERS if len(names) == len(sample.pixels.bands))
     strips = [
         *((bands, sample.pixels.valid) for bands in sample.pixels.bands),
-        mask_strip(sample.mask),
+        mask_strip(sample.mask, classes=2),
     ]
     files = []
     for part, strip in zip((*dates, LABEL_FOLDER), strips, strict=True):

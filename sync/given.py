@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from campaign.queries import set_label
 from campaign.schema import Entry
 from campaign.states import Role, Source, Stage, Staleness
-from imagery.masks import NODATA, open_mask
+from imagery.masks import NODATA, has_objects, open_mask
 from imagery.scene import open_scene
 from ml_backend.samples import Sample
 from sync import holdout
@@ -43,7 +43,7 @@ def read_given(images: Sequence[Path], path: Path, entries: Sequence[Entry]) -> 
             if entry.tile.has_gaps and (mask != NODATA).any():
                 mask = Sample.of(scene.read(window), mask).mask
             if (mask != NODATA).any():
-                yield Given(entry, bool((mask == 1).any()), zlib.compress(mask.tobytes(), 1))
+                yield Given(entry, has_objects(mask), zlib.compress(mask.tobytes(), 1))
 
 
 def take_gold(loop: Loop, session: Session, masks: Sequence[Given]) -> int:

@@ -3,9 +3,9 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from campaign import queries
+from campaign import facts, queries
 from campaign.schema import Answer, Entry
-from campaign.states import Doubt, Role, Stage
+from campaign.states import Role, Stage
 from sync import holdout
 from sync.loop import Loop
 
@@ -30,10 +30,11 @@ def unseen_gold(session: Session) -> int | None:
 def request_gold(loop: Loop, session: Session) -> None:
     """Set fresh tiles aside for the experts. Each is gold once one of them has drawn it."""
     entries = select(Entry).where(Entry.question == loop.kind.learned.name)
-    if not any(person.expert and person.working for person in queries.annotators(session)):
+    has_expert = any(person.expert and person.working for person in queries.annotators(session))
+    if facts.ENDED.get(session) or not has_expert:
         asked = entries.where(Entry.role == Role.GOLD, Entry.stage == Stage.REVIEW)
         for entry in session.scalars(asked).all():
-            entry.role, entry.stage, entry.doubt = Role.WORK, Stage.FRESH, None
+            entry.role, entry.stage = Role.WORK, Stage.FRESH
     elif (unseen := unseen_gold(session)) is not None and unseen < RESERVE:
         wanted = min(RESERVE - unseen, holdout.room(loop, session, Role.GOLD))
         held = [assignment.entry_id for assignment in queries.outstanding(session)]
@@ -47,5 +48,5 @@ def request_gold(loop: Loop, session: Session) -> None:
         ).all()
         for index in loop.rng.permutation(len(shortlist))[:wanted]:
             entry = shortlist[index]
-            entry.role, entry.stage, entry.doubt = Role.GOLD, Stage.REVIEW, Doubt.NEW_GOLD
+            entry.role, entry.stage = Role.GOLD, Stage.REVIEW
     session.commit()

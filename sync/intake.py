@@ -12,11 +12,12 @@ from campaign.schema import Entry, Scene, Tile
 from campaign.states import Role
 from imagery.matching import masks_for
 from imagery.scene import Layout
-from ml_backend.learner import Progress, part_of, quietly
+from ml_backend.progress import Progress, part_of, quietly
+from ml_backend.selection.strategy import Candidate
 from sync import holdout
 from sync.given import Given, read_given, take_gold, take_labels
 from sync.loop import SYNC_LOCK, Loop
-from sync.survey import Survey, check_usable, first_priorities, fitting_tile_size, groupings, survey
+from sync.survey import Survey, check_usable, differences, fitting_tile_size, groupings, survey
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ def _new_rows(loop: Loop, session: Session, surveys: Sequence[Survey]) -> dict[s
     """Each survey's entries, with their tiles and scene, not yet in the session."""
     scene_names = {name.casefold() for name in session.scalars(select(Scene.name))}
     tile_names = {name.casefold() for name in session.scalars(select(Tile.name))}
-    priorities = iter(first_priorities(surveys))
+    candidates = [Candidate(difference) for difference in differences(surveys)]
+    ranked = zip(candidates, loop.strategy.priorities(candidates, loop.rng), strict=True)
     rows: dict[str, list[Entry]] = {found.files.name: [] for found in surveys}
     for found in surveys:
         scene = Scene(
@@ -121,9 +123,14 @@ def _new_rows(loop: Loop, session: Session, surveys: Sequence[Survey]) -> dict[s
                 outline=part.outline,
                 **part.window._asdict(),
             )
-            priority = next(priorities)
+            candidate, priority = next(ranked)
             rows[found.files.name] += [
-                Entry(tile=tile, question=question.name, priority=priority)
+                Entry(
+                    tile=tile,
+                    question=question.name,
+                    priority=priority,
+                    difficulty=candidate.difficulty,
+                )
                 for question in loop.kind.questions
             ]
     return rows

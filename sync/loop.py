@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from campaign.folder import Campaign
 from campaign.settings import Settings
 from ml_backend.learner import Model
+from ml_backend.recipe import Recipe
+from ml_backend.selection import strategy_named
+from ml_backend.selection.strategy import Strategy
 from quality_plugins import registry
 from quality_plugins.masks.protocol import MaskAggregator
 from sync.kinds import kind_of
@@ -36,6 +40,26 @@ class Loop:
     @cached_property
     def aggregator(self) -> MaskAggregator:
         return registry.load(registry.MASKS, self.settings.quality.aggregator)
+
+    @cached_property
+    def strategy(self) -> Strategy:
+        return strategy_named(self.settings.selection.strategy)
+
+    @property
+    def committee(self) -> dict[str, Path]:
+        """The file of each network that the strategy wants trained beside the model."""
+        return {n: self.campaign.model_path(f"committee/{n}") for n in self.strategy.committee}
+
+    @property
+    def recipe(self) -> Recipe:
+        training = self.settings.training
+        return Recipe(
+            network=training.network,
+            encoder=training.encoder,
+            classes=len(self.kind.learned.legend),
+            seconds=60 * training.minutes,
+            steps=training.steps,
+        )
 
     def model(self, version: int) -> Model:
         """The last version asked for stays in memory."""

@@ -1,75 +1,120 @@
 """Ranking the pool by the live model, and finding the labels that it contradicts."""
 
-import time
+from collections.abc import Iterator
+from itertools import cycle
+from time import monotonic
+from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, UnaryExpression, func, select, update
 from sqlalchemy.orm import Session, joinedload
 
-from campaign import facts
+from campaign import facts, queries
 from campaign.schema import Entry, Label, Version
 from campaign.states import Doubt, Promotion, Role, Source, Stage, Staleness
 from ml_backend.learner import Model
-from ml_backend.selection import mean_entropy
+from ml_backend.selection.strategy import Candidate
 from quality_plugins.masks.doubt import contradicts
 from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
-from sync.tiles import read_tiles
+from sync.tiles import predict_tiles
 
-CHUNK = 64
-SHORTEST_TURN = 30  # Seconds.
+CHUNK = 32
+LONGEST_UNSCORED_FIRST = (Entry.ranking.asc(), Entry.priority.desc())
 
 
 def rescore(loop: Loop) -> bool:
-    """Score for about as long as a training takes, then have queues served from the new ranking.
+    """Rank as much of the pool as the time allows, and say whether there was anything to do.
 
-    Tiles that were scored longest ago come first, and the next call goes on with the rest. Says
-    whether there was anything to do.
+    That is once for each version that goes live, and again whenever what is ranked runs out.
     """
-    deadline = time.monotonic() + max(60 * loop.settings.training.minutes, SHORTEST_TURN)
     with loop.campaign.lock(TRAINING_LOCK), loop.campaign.session() as session:
         version = session.get(Version, facts.LIVE_VERSION.get(session))
         if version is None:
             return False
         ranking = facts.RANKING.get(session)
-        worked = facts.SERVED_RANKING.get(session) != ranking
-        # Only a model that validation has vouched for may question people's labels.
-        for stage in [Stage.FRESH] + [Stage.SETTLED] * (version.promotion == Promotion.PASSED):
-            while time.monotonic() < deadline and (
-                chunk := _unscored(loop, session, stage, ranking)
-            ):
-                _score(loop, session, loop.model(version.id), chunk, ranking)
-                worked = True
-            if worked:
-                facts.SERVED_RANKING.set(session, ranking)
-                session.commit()
-    return worked
-
-
-def _unscored(loop: Loop, session: Session, stage: Stage, ranking: int) -> list[Entry]:
-    return list(
-        session.scalars(
-            select(Entry)
-            .where(Entry.question == loop.kind.learned.name, Entry.role == Role.WORK)
-            .where(Entry.stage == stage, Entry.ranking < ranking)
-            .options(joinedload(Entry.tile), joinedload(Entry.label).undefer(Label.value))
-            .order_by(Entry.ranking, Entry.priority.desc())
-            .limit(CHUNK)
-        )
-    )
-
-
-def _score(loop: Loop, session: Session, model: Model, chunk: list[Entry], ranking: int) -> None:
-    # A tile that cannot be read sinks to the bottom; dispatch reports it if it is ever picked.
-    priorities = {entry.id: 0.0 for entry in chunk}
-    contradicted = []
-    for entry, pixels, _ in read_tiles(loop.campaign, chunk, []):
-        probability = model.probability(pixels)
-        priorities[entry.id] = mean_entropy(probability)
-        label = entry.label
-        if label and label.source == Source.MERGED and contradicts(label.value, probability):
-            contradicted.append(entry.id)
-    with loop.campaign.lock(SYNC_LOCK):
-        for entry in chunk:
-            entry.priority, entry.ranking = priorities[entry.id], ranking
-        flag = update(Entry).values(doubt=Doubt.CONTRADICTED, staleness=Staleness.URGENT)
-        session.execute(flag.where(Entry.id.in_(contradicted)))
+        is_new = facts.SERVED_RANKING.get(session) != ranking
+        if not (is_new or _has_run_out(loop, session, ranking)):
+            return False
+        if not facts.ENDED.get(session):
+            _rank(loop, session, version, ranking)
+        facts.SERVED_RANKING.set(session, ranking)
         session.commit()
+        # Only a model that validation has vouched for may question people's labels.
+        if is_new and version.promotion == Promotion.PASSED:
+            _question_labels(loop, session, loop.model(version.id), ranking)
+    return True
+
+
+def _has_run_out(loop: Loop, session: Session, ranking: int) -> bool:
+    fresh = select(Entry.id).where(*_work(loop, Stage.FRESH))
+    if facts.ENDED.get(session) or not session.scalar(
+        fresh.where(Entry.ranking < ranking).limit(1)
+    ):
+        return False
+    needed = len(queries.outstanding(session)) + loop.settings.queues.depth
+    ranked = fresh.where(Entry.ranking == ranking).limit(needed).subquery()
+    return (session.scalar(select(func.count()).select_from(ranked)) or 0) < needed
+
+
+def _rank(loop: Loop, session: Session, version: Version, ranking: int) -> None:
+    """Half of the time goes on the last ranking's best, and half on what it has not seen."""
+    members = loop.committee.values()
+    # A committee is trained with each version. Until its first, the model stands in for it.
+    models = [loop.kind.learner.load(p) for p in members if p.exists()] or [loop.model(version.id)]
+    orders = queries.MOST_USEFUL_FIRST, LONGEST_UNSCORED_FIRST
+    candidates: dict[int, Candidate] = {}
+    for chunk in _in_time(loop, session, Stage.FRESH, ranking, *orders):
+        # A tile that cannot be read sinks to the bottom; dispatch reports it if it is ever picked.
+        candidates |= {entry.id: Candidate(0) for entry in chunk}
+        for entry, predictions in predict_tiles(loop.campaign, chunk, models):
+            difficulty = loop.strategy.difficulty(predictions)
+            candidates[entry.id] = Candidate(difficulty, predictions[0].signature)
+    priorities = loop.strategy.priorities(list(candidates.values()), loop.rng)
+    rows = [
+        {"id": entry, "ranking": ranking, "priority": priority, "difficulty": candidate.difficulty}
+        for (entry, candidate), priority in zip(candidates.items(), priorities, strict=True)
+    ]
+    with loop.campaign.lock(SYNC_LOCK):
+        session.execute(update(Entry), rows)
+        session.commit()
+
+
+def _question_labels(loop: Loop, session: Session, model: Model, ranking: int) -> None:
+    for chunk in _in_time(loop, session, Stage.SETTLED, ranking, LONGEST_UNSCORED_FIRST):
+        merged = {e: e.label.value for e in chunk if e.label and e.label.source == Source.MERGED}
+        contradicted = [
+            entry.id
+            for entry, (prediction,) in predict_tiles(loop.campaign, merged, [model])
+            if contradicts(merged[entry], 1 - prediction.probability[0])
+        ]
+        with loop.campaign.lock(SYNC_LOCK):
+            for entry in chunk:
+                entry.ranking = ranking
+            flag = update(Entry).values(doubt=Doubt.CONTRADICTED, staleness=Staleness.URGENT)
+            session.execute(flag.where(Entry.id.in_(contradicted)))
+            session.commit()
+
+
+def _in_time(
+    loop: Loop,
+    session: Session,
+    stage: Stage,
+    ranking: int,
+    *orders: tuple[UnaryExpression[Any], ...],
+) -> Iterator[list[Entry]]:
+    """Chunks of the entries that `ranking` lacks, from each order in turn, until time is up."""
+    deadline = monotonic() + 60 * loop.settings.selection.minutes
+    unscored = select(Entry.id).where(*_work(loop, stage), Entry.ranking < ranking)
+    seen: set[int] = set()
+    for order in cycle(orders):
+        first = session.scalars(unscored.order_by(*order).limit(len(seen) + CHUNK))
+        if not (ids := [entry for entry in first if entry not in seen][:CHUNK]):
+            return
+        seen.update(ids)
+        loaded = joinedload(Entry.tile), joinedload(Entry.label).undefer(Label.value)
+        yield list(session.scalars(select(Entry).where(Entry.id.in_(ids)).options(*loaded)))
+        if monotonic() >= deadline:
+            return
+
+
+def _work(loop: Loop, stage: Stage) -> tuple[ColumnElement[bool], ...]:
+    return Entry.question == loop.kind.learned.name, Entry.role == Role.WORK, Entry.stage == stage

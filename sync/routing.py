@@ -1,13 +1,13 @@
-"""Which tiles a person gets next."""
+"""Which tiles each person gets next."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain, islice
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from campaign import queries
+from campaign import facts, queries
 from campaign.schema import Annotator, Assignment, Entry, Queue
 from campaign.states import Purpose, Role, Stage
 from sync.loop import Loop
@@ -17,40 +17,75 @@ Pick = tuple[Entry, Purpose]
 
 # Validation comes early, but mixed in, so that a run of tasks without pre-labels does not show it.
 VALIDATION_MIX = 0.3
+# Hard tiles that are left for each better colleague: about what their next refill takes.
+LEFT_FOR_EACH = 3
 
 
-class Router:
-    """Picks for one queue, given who holds which tiles and which queues' owners are at work.
+def deal(
+    loop: Loop,
+    session: Session,
+    wanted: Mapping[Queue, int],
+    held: Sequence[Assignment],
+    active: Collection[Queue],
+) -> list[tuple[Queue, Entry, Purpose]]:
+    """Up to so many picks for each queue, given which queues' owners are at work.
+
+    They are dealt in rounds, the best annotator first. So the most useful tiles are at the front
+    of every queue, and are answered before the next model replaces the rest.
+    """
+    holds = _Holds(active, most=len(held) + sum(wanted.values()))
+    for assignment in held:
+        holds.add(assignment.queue_id, assignment.entry_id)
+    best_first = sorted(wanted, key=lambda q: (not q.annotator.expert, -(q.annotator.skill or 0)))
+    routers = {
+        queue: islice(_Router(loop, session, queue, holds, active).picks(), wanted[queue])
+        for queue in best_first
+    }
+    dealt = []
+    for _ in range(max(wanted.values(), default=0)):
+        for queue, picks in routers.items():
+            for entry, purpose in islice(picks, 1):
+                holds.add(queue.id, entry.id)
+                dealt.append((queue, entry, purpose))
+    return dealt
+
+
+class _Holds:
+    """How many people hold each entry, and which entries each queue holds."""
+
+    def __init__(self, active: Collection[Queue], most: int) -> None:
+        self.most = most  # Once the deal is done.
+        self.by_anyone: Counter[int] = Counter()
+        self.by_active: Counter[int] = Counter()
+        self.in_queue: dict[int, set[int]] = defaultdict(set)
+        self._active = {queue.id for queue in active}
+
+    def add(self, queue: int, entry: int) -> None:
+        self.by_anyone[entry] += 1
+        self.by_active[entry] += queue in self._active
+        self.in_queue[queue].add(entry)
+
+
+class _Router:
+    """Picks for one queue.
 
     Idle people's holds are ignored on whatever is urgent, and on the rest once the pool runs out.
     """
 
     def __init__(
-        self,
-        loop: Loop,
-        session: Session,
-        queue: Queue,
-        held: Sequence[Assignment],
-        active: Collection[Queue],
+        self, loop: Loop, session: Session, queue: Queue, holds: _Holds, active: Collection[Queue]
     ) -> None:
         self._loop = loop
         self._session = session
         self._queue = queue
-        self._person = queue.annotator
-        self._depth = loop.settings.queues.depth
-        self._active = {q.id: q.annotator for q in active if q.question == queue.question}
-        self._held = Counter(a.entry_id for a in held)
-        self._held_by_active = Counter(a.entry_id for a in held if a.queue_id in self._active)
-        self._own = {a.entry_id for a in held if a.queue_id == queue.id}
+        self._holds = holds
+        self._colleagues = [q.annotator for q in active if q.question == queue.question]
+        self._is_active = queue in active
+        self._has_ended = bool(facts.ENDED.get(session))
 
     def picks(self) -> Iterator[Pick]:
-        for entry, purpose in self._mixed():
-            self._own.add(entry.id)
-            yield entry, purpose
-
-    def _mixed(self) -> Iterator[Pick]:
         """Reviews for an expert, then work with gold and validation mixed in at random."""
-        rng, quality, person = self._loop.rng, self._loop.settings.quality, self._person
+        rng, quality, person = self._loop.rng, self._loop.settings.quality, self._queue.annotator
         if person.expert:
             for role in (Role.GOLD, Role.VALIDATION, Role.WORK):
                 yield from ((entry, Purpose.REVIEW) for entry in self._free(role, Stage.REVIEW))
@@ -58,7 +93,7 @@ class Router:
         validation = chain(*(self._free(Role.VALIDATION, s) for s in (Stage.DOUBTFUL, Stage.FRESH)))
         doubtful, fresh = self._free(Role.WORK, Stage.DOUBTFUL), self._fresh_work()
         left_by_idle = self._free(Role.WORK, Stage.FRESH)
-        if self._queue.id in self._active:
+        if self._is_active:
             work, validation_mix = chain(doubtful, fresh, left_by_idle), VALIDATION_MIX
         else:  # What is urgent would only be taken from them again.
             work, validation_mix = chain(fresh, doubtful, left_by_idle), 0
@@ -69,26 +104,28 @@ class Router:
             sources = (validation, work) if rng.random() < validation_mix else (work, validation)
             if (entry := next(chain(*sources), None)) is None:
                 return
-            # Gold comes only before a real task, so that nobody is left doing nothing else.
+            yield entry, Purpose(entry.role)
+            # Gold comes only after a real task, so that nobody is left doing nothing else.
             while not person.expert and rng.random() < gold_share and (check := next(gold, None)):
                 yield check, Purpose.GOLD
-            yield entry, Purpose(entry.role)
 
     def _fresh_work(self) -> Iterator[Entry]:
-        """The hardest tiles are left for better colleagues, unless there are no others."""
-        better = sum(_outranks(other, self._person) for other in self._active.values())
-        reserved = self._depth * better
-        candidates = self._free(Role.WORK, Stage.FRESH, extra=reserved)
-        free = [entry for entry in candidates if self._has_room(entry, self._held)]
-        yield from free[min(reserved, max(0, len(free) - self._depth)) :]
+        """In order of priority, but for the hardest of the next few, while there are others."""
+        person, holders = self._queue.annotator, self._holds.by_anyone
+        left = LEFT_FOR_EACH * sum(_outranks(other, person) for other in self._colleagues)
+        fresh = self._unanswered(Role.WORK, Stage.FRESH, self._holds.most + left)
+        free = [entry for entry in fresh if self._has_room(entry, holders)]
+        while free := [e for e in free if self._is_new(e) and self._has_room(e, holders)]:
+            next_few = free[: left + 1]
+            yield min(next_few, key=lambda entry: (-entry.ranking, entry.difficulty))
 
     def _gold(self) -> Iterator[Entry]:
         unseen = list(self._unanswered(Role.GOLD, Stage.SETTLED, limit=None))
         yield from (unseen[index] for index in self._loop.rng.permutation(len(unseen)))
 
-    def _free(self, role: Role, stage: Stage, extra: int = 0) -> Iterator[Entry]:
-        for entry in self._unanswered(role, stage, len(self._held) + self._depth + extra):
-            if self._has_room(entry, self._held_by_active):
+    def _free(self, role: Role, stage: Stage) -> Iterator[Entry]:
+        for entry in self._unanswered(role, stage, self._holds.most):
+            if self._has_room(entry, self._holds.by_active):
                 yield entry
 
     def _has_room(self, entry: Entry, holders: Counter[int]) -> bool:
@@ -96,16 +133,21 @@ class Router:
             return not holders[entry.id]
         return holders[entry.id] < answers_at_once(entry.votes, self._loop.settings.quality)
 
+    def _is_new(self, entry: Entry) -> bool:
+        return entry.id not in self._holds.in_queue[self._queue.id]
+
     def _unanswered(self, role: Role, stage: Stage, limit: int | None) -> Iterator[Entry]:
+        if self._has_ended and (stage == Stage.FRESH or role == Role.GOLD):
+            return iter(())
         seen = queries.reviewed_by if stage == Stage.REVIEW else queries.answered_by
         entries = self._session.scalars(
             select(Entry)
             .where(Entry.question == self._queue.question, Entry.role == role, Entry.stage == stage)
-            .where(~seen(self._person.id))
+            .where(~seen(self._queue.annotator_id))
             .order_by(*queries.MOST_USEFUL_FIRST)
             .limit(limit)
         ).all()
-        return (entry for entry in entries if entry.id not in self._own)
+        return filter(self._is_new, entries)
 
 
 def _outranks(other: Annotator, person: Annotator) -> bool:

@@ -9,11 +9,13 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from campaign import facts, queries, schema
-from campaign.schema import Annotator, Answer, Entry, Label, Queue, Version
-from campaign.states import Outcome, Promotion, Role, Stage
+from campaign.schema import Annotator, Answer, Entry, Label, Queue
+from campaign.settings import Settings
+from campaign.states import Outcome, Role, Stage
 from quality_plugins.scoring import GoldScore
 from quality_plugins.warning_signs import Habit, Sign, warning_signs
 from sync.gold import unseen_gold
+from sync.learning import Outlook, VersionStatus, outlook, versions
 
 RECENT_ANSWERS = 20_000  # Warning signs look this far back.
 
@@ -31,26 +33,17 @@ class AnnotatorStatus:
 
 
 @dataclass(frozen=True)
-class VersionStatus:
-    number: int
-    live: bool
-    promotion: Promotion
-    validation_f1: float | None
-    training_tiles: int
-    validation_tiles: int
-    trained_at: datetime
-
-
-@dataclass(frozen=True)
 class Status:
     tiles: dict[str, dict[str, int]]  # By role: how many in all, with a label, and at each stage.
     answers: dict[str, int]  # By outcome.
     annotators: list[AnnotatorStatus]
     versions: list[VersionStatus]
+    outlook: Outlook | None
+    ended: str | None  # Why no more tiles are started.
     notes: list[str]
 
 
-def status(session: Session) -> Status:
+def status(session: Session, settings: Settings) -> Status:
     tiles = {role.value: dict.fromkeys(["all", "labelled", *map(str, Stage)], 0) for role in Role}
     by_stage = select(Entry.role, Entry.stage, func.count(), func.count(Label.entry_id))
     for role, stage, count, labelled in session.execute(
@@ -62,7 +55,8 @@ def status(session: Session) -> Status:
     by_outcome = select(Answer.outcome, func.count()).where(Answer.counts).group_by(Answer.outcome)
     answers = {str(outcome): count for outcome, count in session.execute(by_outcome)}
     team = annotators(session)
-    return Status(tiles, answers, team, versions(session), list(_notes(session, tiles, team)))
+    learning = versions(session, settings), outlook(session), facts.ENDED.get(session)
+    return Status(tiles, answers, team, *learning, list(_notes(session, tiles, team)))
 
 
 def annotators(session: Session) -> list[AnnotatorStatus]:
@@ -87,22 +81,6 @@ def annotators(session: Session) -> list[AnnotatorStatus]:
             last_active=person.last_active,
         )
         for person in queries.annotators(session)
-    ]
-
-
-def versions(session: Session) -> list[VersionStatus]:
-    live = facts.LIVE_VERSION.get(session)
-    return [
-        VersionStatus(
-            v.id,
-            v.id == live,
-            v.promotion,
-            v.f1,
-            v.training_tiles,
-            v.validation_tiles,
-            v.trained_at,
-        )
-        for v in session.scalars(select(Version).order_by(Version.id))
     ]
 
 
@@ -138,7 +116,7 @@ def _notes(
             f"The last tiles wait for {', '.join(awaited)}. If someone has left, "
             "run `terraloop annotators release EMAIL`."
         )
-    if unseen_gold(session) == 0:
+    if unseen_gold(session) == 0 and not facts.ENDED.get(session):
         remedy = (
             "raise imagery.gold_share" if has_expert else f"add some with --gold, or {name_one}"
         )

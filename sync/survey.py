@@ -13,7 +13,7 @@ from imagery.matching import Match, parent_scene
 from imagery.outlines import Outline, outline
 from imagery.render import Stretch, fit_stretches
 from imagery.scene import Layout, open_scene
-from ml_backend.learner import Progress
+from ml_backend.progress import Progress
 
 TILE_SIZES = (256, 128, 64)
 FEWEST_TILES = 16
@@ -90,7 +90,7 @@ def check_usable(surveys: Sequence[Survey], layout: Layout | None) -> None:
             )
 
 
-def first_priorities(surveys: Sequence[Survey]) -> list[float]:
+def differences(surveys: Sequence[Survey]) -> list[float]:
     """Each tile's image-difference score, standardised over the scene that it came from."""
     tiles = [tile for found in surveys for tile in found.tiles]
     groups = defaultdict(list)

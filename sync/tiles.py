@@ -1,8 +1,8 @@
 """From a tile's row in the database to its pixels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import groupby
+from itertools import groupby, tee
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -14,6 +14,8 @@ from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
 from imagery.render import Stretch, render_png
 from imagery.scene import Pixels, Scene, open_scene
+from ml_backend.learner import Model
+from ml_backend.prediction import Prediction
 from ml_backend.samples import Sample
 from sync.loop import Loop
 
@@ -46,9 +48,22 @@ def read_samples(
 ) -> Iterator[tuple[Entry, Sample, Grid]]:
     """As `read_tiles`, with each label. One that a sync has dropped meanwhile is passed over."""
     for entry, pixels, grid in read_tiles(campaign, entries, failures):
-        mask = session.scalar(select(Label.value).where(Label.entry_id == entry.id))
-        if mask is not None:
-            yield entry, Sample.of(pixels, mask), grid
+        label = select(Label.value, Label.confidence).where(Label.entry_id == entry.id)
+        if found := session.execute(label).first():
+            yield entry, Sample.of(pixels, *found), grid
+
+
+def predict_tiles(
+    campaign: Campaign, entries: Iterable[Entry], models: Sequence[Model]
+) -> Iterator[tuple[Entry, list[Prediction]]]:
+    """What each model says of each entry whose imagery can be read."""
+    tiles, *copies = tee(read_tiles(campaign, entries, failures=[]), 1 + len(models))
+    streams = [
+        model.predict(pixels for _, pixels, _ in copy)
+        for model, copy in zip(models, copies, strict=True)
+    ]
+    for (entry, _, _), *predictions in zip(tiles, *streams, strict=True):
+        yield entry, predictions
 
 
 def picture(loop: Loop, key: str, view: str) -> bytes | None:

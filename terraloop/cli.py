@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from terraloop.commands import aggregate, data, demo, inspect, running, standalone
+from terraloop.commands import aggregate, data, demo, inspect, models, running, simulate, standalone
 from terraloop.errors import EXPECTED_ERRORS, one_line
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -40,13 +40,14 @@ PANELS = {
         standalone.predict,
         standalone.evaluate,
         aggregate.aggregate,
+        simulate.simulate,
     ),
 }
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(inspect.annotators, name="annotators", rich_help_panel="A campaign")
-app.add_typer(inspect.models, name="models", rich_help_panel="A campaign")
+app.add_typer(models.models, name="models", rich_help_panel="A campaign")
 
 
 def main() -> None:

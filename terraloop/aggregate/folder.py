@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from imagery.class_maps import count_classes, read_class_map
-from imagery.masks import Mask, read_mask
+from imagery.class_maps import class_numbers, open_labels
+from imagery.masks import Mask
 from imagery.matching import SUFFIXES, images_in
 from quality_plugins.masks.protocol import MaskTile
 from terraloop.aggregate.answers import MaskAnswers, some
@@ -30,7 +30,7 @@ def read_folder(folder: Path) -> MaskAnswers:
             "Name the folder above the tasks' folders, or else a table or an export."
         )
     paths = [path for files in tasks.values() for path in files.values()]
-    classes = max(map(count_classes, paths))
+    classes = max(class_numbers(paths) | {1}) + 1
     return MaskAnswers(
         tiles={task: partial(_read_tile, files, classes) for task, files in tasks.items()},
         legend=["background", *(f"class {value}" for value in range(1, classes))],
@@ -74,4 +74,5 @@ def _read_tile(files: Mapping[str, Path], classes: int) -> MaskTile:
 
 
 def _read(path: Path, classes: int) -> Mask:
-    return read_mask(path) if classes == 2 else read_class_map(path)
+    with open_labels(path, classes) as file:
+        return file.read()

@@ -58,7 +58,7 @@ def demo(
             print(f"Your queue: {queue}/data?labeling=1")
             print(f"Log in as {VISITOR} with the password {demo_password(loop)}")
             print(f"Invite others with this link: {servers.invite_link}")
-            print("Pre-labels appear after the first training, in a minute or two.")
+            print("Pre-labels appear once the model is good enough, in a few minutes.")
             status_command = shlex.join([sys.argv[0], "-C", str(folder), "status"])
             print(f"`{status_command}` shows progress. Ctrl-C stops.", flush=True)
         with colleagues_at_work(loop, servers.invite_link, truth, pace):
@@ -67,7 +67,7 @@ def demo(
             pass  # A training that is under way gets to finish.
 
     with loop.campaign.session() as session:
-        print_status(status.status(session))
+        print_status(status.status(session, loop.settings))
     print("\nAgainst the truth:")
     print_figures(outcome.against_truth(loop, truth), as_json=False)
 

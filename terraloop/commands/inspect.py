@@ -1,20 +1,20 @@
-"""`status`, `annotators` and `models`: seeing a campaign, and overruling it."""
+"""`status` and `annotators`: seeing a campaign, and overruling it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from terraloop.commands.context import open_campaign, open_loop
+from terraloop.commands.models import print_outlook, print_versions
 from terraloop.commands.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
-    from sync.status import AnnotatorStatus, Status, VersionStatus
+    from sync.status import AnnotatorStatus, Status
 
 annotators = typer.Typer(invoke_without_command=True)
-models = typer.Typer(invoke_without_command=True)
 
-RECENT_VERSIONS = 5
+VERSIONS_SHOWN = 8
 DECISIONS: dict[str, tuple[str, dict[str, bool | None]]] = {
     "enrol": ("Give a queue to an earlier member, such as the owner.", {"enrolled": True}),
     "release": ("Take a person's queue away, and keep their answers.", {"enrolled": False}),
@@ -27,11 +27,12 @@ DECISIONS: dict[str, tuple[str, dict[str, bool | None]]] = {
 
 
 def status(context: typer.Context, as_json: JsonFlag = False) -> None:
-    """Show the tiles, the team, the models, and what needs attention."""
+    """Show the tiles, the team, the learning curve, and what needs attention."""
     from sync import status
 
-    with open_campaign(context).session() as session:
-        (print_json if as_json else print_status)(status.status(session))
+    campaign = open_campaign(context)
+    with campaign.session() as session:
+        (print_json if as_json else print_status)(status.status(session, campaign.settings))
 
 
 @annotators.callback()
@@ -60,28 +61,6 @@ for _name, (_summary, _decision) in DECISIONS.items():
     _add_decision(_name, _summary, _decision)
 
 
-@models.callback()
-def list_models(context: typer.Context, as_json: JsonFlag = False) -> None:
-    """List the model's versions, or put one live."""
-    if context.invoked_subcommand is None:
-        from sync import status
-
-        with open_campaign(context).session() as session:
-            (print_json if as_json else _print_versions)(status.versions(session))
-
-
-@models.command()
-def promote(context: typer.Context, version: Annotated[int, typer.Argument(min=1)]) -> None:
-    """Put a version live, such as an earlier one."""
-    from sync import retrain
-    from terraloop.serving.job_queue import JobQueue
-
-    loop = open_loop(context)
-    retrain.promote(loop, version)
-    JobQueue(loop.campaign, "training").wake("learn")
-    print(f"Version {version} is live.")
-
-
 def print_status(status: "Status") -> None:
     columns = next(iter(status.tiles.values()))
     print_table(["tiles", *columns], [(role, *n.values()) for role, n in status.tiles.items()])
@@ -92,8 +71,12 @@ def print_status(status: "Status") -> None:
         print()
         _print_annotators(team)
     print()
-    recent = status.versions[-RECENT_VERSIONS:]
-    _print_versions([version for version in status.versions if version.live or version in recent])
+    spread = status.versions[::-1][:: 1 + (len(status.versions) - 1) // VERSIONS_SHOWN or 1]
+    print_versions([version for version in status.versions if version.live or version in spread])
+    if status.outlook:
+        print_outlook(status.outlook)
+    if status.ended:
+        print(f"\nThe campaign has ended: {status.ended}. Raise that setting to go on.")
     for note in status.notes:
         print(f"\n{note}")
 
@@ -112,23 +95,3 @@ def _print_annotators(team: Sequence["AnnotatorStatus"]) -> None:
     for person in team:
         for sign in person.warning_signs:
             print(f"Warning sign, {person.email}: {sign.evidence}")
-
-
-def _print_versions(versions: Sequence["VersionStatus"]) -> None:
-    if not versions:
-        print("No model yet: tiles are served by image difference, without pre-labels.")
-        return
-    print_table(
-        ["version", "", "validation", "F1", "trained on", "judged on"],
-        [
-            (
-                v.number,
-                "live" * v.live,
-                v.promotion,
-                v.validation_f1,
-                v.training_tiles,
-                v.validation_tiles,
-            )
-            for v in versions
-        ],
-    )

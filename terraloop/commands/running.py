@@ -10,6 +10,7 @@ import typer
 from terraloop.commands.context import Port, StudioPort, open_loop
 from terraloop.commands.output import JsonFlag, print_figures, progress_bar
 from terraloop.errors import UsageError
+from terraloop.serving.processes import usable_cores
 
 
 class Worker(StrEnum):
@@ -59,8 +60,7 @@ def worker(
     """Run the workers alone."""
     if only:
         # Set before torch loads. Training leaves a core, and the first call, to the annotators.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        threads = max(1, (cores or 1) - 1) if only == Worker.TRAINING else 1
+        threads = max(1, usable_cores() - 1) if only == Worker.TRAINING else 1
         os.environ.setdefault("OMP_NUM_THREADS", str(threads))
         os.nice(5 if only == Worker.TRAINING else 0)
 

@@ -14,39 +14,61 @@ def train(
     dataset: Annotated[Path, typer.Argument(help="A folder of {train,val}/{A,B,label}.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="The model file to write.")],
     minutes: Annotated[float, typer.Option(min=0.001, help="How long to train.")] = 2,
+    steps: Annotated[int, typer.Option(min=0, help="Train this many steps instead.")] = 0,
+    network: Annotated[
+        str, typer.Option(help="light, unet, unet++, linknet, fpn, deeplabv3 or deeplabv3+.")
+    ] = "light",
+    encoder: Annotated[
+        str, typer.Option(help="A timm name, for any network but light.")
+    ] = "mobilenetv2_100",
+    start: Annotated[Path | None, typer.Option(help="A model to go on from.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the random choices.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train a model on labelled folders."""
-    from ml_backend import samples
+    """Train a model on labelled folders. If it is stopped, the same command carries on."""
+    from ml_backend.datasets import Dataset
+    from ml_backend.learner import Lesson
+    from ml_backend.recipe import Recipe
+    from ml_backend.samples import digest
+    from ml_backend.segmentation import Segmentation
 
     if output.is_dir():
         raise UsageError(f"{output} is a folder. Name a file, such as model.safetensors.")
-    files = {split: samples.list_split(dataset, split) for split in ("train", "val")}
-    if not files["train"]:
-        raise UsageError(f"{dataset} has no training images. Put them in train/A, B and label.")
-    learn, check = (
-        [s for scene in tracked(scenes, f"Reading {split}") for s in samples.read_samples(scene)]
-        for split, scenes in files.items()
+    Recipe(network=network, encoder=encoder).check()
+    data, learner = Dataset.open(dataset, "val"), Segmentation()
+    recipe = Recipe(
+        network=network,
+        encoder=encoder,
+        classes=data.classes,
+        seconds=60 * minutes,
+        steps=steps,
+        seed=seed,
     )
+    if start and (theirs := learner.load(start).record.recipe).architecture != recipe.architecture:
+        raise UsageError(
+            f"{start} is {theirs.network} on {theirs.encoder}, with {theirs.classes} classes. "
+            "Give that --network and --encoder, and labels of as many classes."
+        )
+    with progress_bar("Reading") as progress:
+        training, validation = data.read("train", progress), data.read("val", progress)
+
     output.parent.mkdir(parents=True, exist_ok=True)
-
-    from ml_backend import training, validation
-
+    checkpoint = output.with_name(f".{output.name}.{digest(training)}.unfinished")
     with progress_bar("Training") as progress:
-        model = training.train(learn, check, minutes * 60, progress=progress, seed=seed)
+        model = learner.train(Lesson(training, validation, recipe, start, checkpoint), progress)
     model.save(output)
+    checkpoint.unlink()
+    record = model.record
     figures = {
         "model": output,
-        "device": model.device.type,
-        "training_tiles": len(learn),
-        "validation_tiles": len(check),
-        "threshold": model.threshold,
-        "validation_f1": validation.pooled_f1(validation.confusions(model, check))
-        if check
-        else None,
+        "device": record.device,
+        "classes": data.classes,
+        "steps": record.curve[-1].step,
+        "training_tiles": record.training_tiles,
+        "validation_tiles": record.validation_tiles,
+        "validation_f1": record.scores.f1 if record.scores else None,
     }
-    print_figures(figures, as_json)
+    print_figures(figures | ({"curve": record.model_dump()["curve"]} if as_json else {}), as_json)
 
 
 def predict(
@@ -55,26 +77,27 @@ def predict(
     output: Annotated[Path, typer.Option("-o", "--output", help="A .tif or .png, or a folder.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Map change with a model: 0 is no change, and 255 is change."""
+    """Map with a model: 0 is no change and 255 is change, or else each class has its number."""
     from imagery.matching import match
     from imagery.scene import open_scene
     from imagery.writing import mask_strip, write_raster
-    from ml_backend.learner import part_of
     from ml_backend.mapping import map_scene
+    from ml_backend.progress import part_of
     from ml_backend.segmentation import Segmentation
 
     scenes = match(imagery)
     if output.exists() and any(output.samefile(source) for source in (model, *imagery)):
         raise UsageError(f"{output} is one of the inputs. Name another output.")
     loaded = Segmentation().load(model)
+    classes = loaded.record.recipe.classes
     with progress_bar("Mapping") as progress:
         for done, files in enumerate(scenes):
-            advance = part_of(progress, done, len(scenes))
             with open_scene(files.paths) as scene:
                 path = output
                 if imagery[0].is_dir() or output.is_dir():
                     path /= files.name + (".png" if scene.grid.is_plain else ".tif")
-                write_raster(path, scene.grid, map(mask_strip, map_scene(loaded, scene, advance)))
+                masks = map_scene(loaded, scene, part_of(progress, done, len(scenes)))
+                write_raster(path, scene.grid, (mask_strip(mask, classes) for mask in masks))
     print_figures({"output": output, "maps": len(scenes)}, as_json)
 
 
@@ -83,19 +106,29 @@ def evaluate(
     truth: Annotated[Path, typer.Argument(help="The true mask, or a folder of the same names.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Score masks against the truth. Precision, recall, F1 and IoU are those of change."""
+    """Score masks against the truth. Precision, recall, F1 and IoU are of every class but 0."""
     import numpy as np
 
-    from imagery.masks import open_mask
+    from imagery.class_maps import WINDOW, count_classes, open_labels
+    from imagery.masks import NODATA
     from imagery.matching import match
     from quality_plugins.accuracy import Accuracy, confusion
 
-    counts = np.zeros((2, 2), np.int64)
-    for files in tracked(match([truth, predicted]), "Scoring"):
-        with open_mask(files.paths[0]) as true, open_mask(files.paths[1], true.raster) as said:
-            for window in true.raster.grid.tiles(2048):
-                # Ground that was not mapped counts as unchanged: leaving it out would flatter.
-                counts += confusion(said.read(window) == 1, true.read(window))
+    pairs = [files.paths for files in match([truth, predicted])]
+    of_truth, of_predicted = map(count_classes, zip(*pairs, strict=True))
+    if (of_truth == 2) != (of_predicted == 2):
+        raise UsageError(
+            f"{truth} has {of_truth} classes but {predicted} has {of_predicted}. "
+            "Save both as 0 and 255, or both as the same class numbers."
+        )
+    classes = max(of_truth, of_predicted)
+    counts = np.zeros((classes, classes), np.int64)
+    for first, second in tracked(pairs, "Scoring"):
+        with open_labels(first, classes) as true, open_labels(second, classes, true.raster) as said:
+            for window in true.raster.grid.tiles(WINDOW):
+                mask = said.read(window)
+                # Ground that was not mapped counts as background: leaving it out would flatter.
+                counts += confusion(mask * (mask != NODATA), true.read(window), classes)
     if not counts.any():
         raise UsageError(f"Every pixel of {truth} is nodata. Check its nodata tag.")
     print_figures({**asdict(Accuracy.of(counts)), "pixels": int(counts.sum())}, as_json)

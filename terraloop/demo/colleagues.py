@@ -14,11 +14,10 @@ from sqlalchemy import select
 
 from campaign import facts
 from campaign.schema import Assignment, Entry, Tile
-from imagery.masks import Mask, open_mask
 from sync.loop import Loop
-from sync.tiles import open_source, window_of
 from terraloop.demo.account import Account
 from terraloop.simulation.annotators import PROFILES
+from terraloop.simulation.truth import true_mask
 
 TEAM = {
     "careful-1@simulated.example": "careful",
@@ -81,14 +80,6 @@ def demo_password(loop: Loop) -> str:
     return hmac.digest(loop.campaign.secrets.signing_key.encode(), b"demo", "sha256").hex()[:12]
 
 
-def true_mask(loop: Loop, tile: Tile, truth: Mapping[str, Path]) -> Mask:
-    with (
-        open_source(loop.campaign, tile.scene) as scene,
-        open_mask(truth[tile.scene.name], scene.dates[0]) as mask,
-    ):
-        return mask.read(window_of(tile))
-
-
 def _draw(
     loop: Loop,
     task: dict[str, Any],
@@ -96,7 +87,7 @@ def _draw(
     profile: str,
     rng: np.random.Generator,
 ) -> list[dict[str, Any]]:
-    """A simulation cannot see, so it looks up the tile's truth. The pre-label is the task's own."""
+    """The pre-label is the task's own, as Label Studio serves it."""
     with loop.campaign.session() as session:
         key = Assignment.key == task["data"]["key"]
         tile = session.scalars(select(Tile).join(Entry).join(Assignment).where(key)).one()

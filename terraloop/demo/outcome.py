@@ -11,7 +11,7 @@ from campaign.schema import Answer, Entry, Label
 from campaign.states import Source, Stage
 from quality_plugins.accuracy import Accuracy, confusion
 from sync.loop import Loop
-from terraloop.demo.colleagues import true_mask
+from terraloop.simulation.truth import true_mask
 
 
 def is_finished(loop: Loop, answers: int) -> bool:

@@ -69,7 +69,7 @@ def generate(folder: Path, side: int = 4096, seed: int = 0) -> tuple[Path, Path,
     for house in land.houses:
         if house.stands[0] != house.stands[1]:
             ImageDraw.Draw(truth).polygon(_points(house.corners), 1)
-    write_raster(paths[2], grid, [mask_strip(np.asarray(truth))])
+    write_raster(paths[2], grid, [mask_strip(np.asarray(truth), classes=2)])
     return paths[0], paths[1], paths[2]
 
 

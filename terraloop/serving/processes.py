@@ -85,3 +85,7 @@ class Supervisor:
 
     def _see(self, name: str) -> str:
         return f"See {self._logs / name}.log." if self._logs else "See its output above."
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

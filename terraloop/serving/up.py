@@ -75,10 +75,11 @@ def _check(loop: Loop, addresses: Addresses) -> None:
     with addresses.listen(addresses.port, "--port"):
         if addresses.studio_port:
             addresses.listen(addresses.studio_port, "--studio-port").close()
-    loop.aggregator  # noqa: B018 - Loading it checks its name.
+    _ = loop.aggregator, loop.strategy  # Loading them checks their names.
+    loop.recipe.check()
     with loop.campaign.session() as session:
         if not facts.LIVE_VERSION.get(session):
-            loop.kind.learner.prepare()
+            loop.kind.learner.prepare(loop.recipe)
 
 
 @contextmanager

@@ -114,7 +114,14 @@ class Submitter(SimulatedAnnotator):
         return np.zeros_like(truth) if prelabel is None else prelabel
 
 
+@dataclass(frozen=True)
+class Flawless(SimulatedAnnotator):
+    def _draw(self, truth: Mask, prelabel: Mask | None, rng: Generator) -> Mask:
+        return truth
+
+
 PROFILES: Mapping[str, SimulatedAnnotator] = {
+    "flawless": Flawless(),
     "expert": Tracer(wobble=0.7, misses=0.02, inventions=0.02, accepts=0.85, overlooks=0.05),
     "careful": Tracer(wobble=1.6, misses=0.1, inventions=0.15, accepts=0.7, overlooks=0.2),
     "careless": Tracer(wobble=4.5, misses=0.6, inventions=1.0, accepts=0.4, overlooks=0.6),

@@ -13,6 +13,7 @@ import rasterio
 import typer
 
 from terraloop import cli
+from tests.support.lessons import land_cover
 from tests.support.rasters import chips, geotiff, origin, pair, picture
 from tests.support.servers import free_ports, terraloop
 
@@ -89,6 +90,54 @@ def test_train_predict_and_evaluate_on_folders_and_on_geotiffs(run, tmp_path, rn
     assert "takes 2 x 3-band" in run("predict", "m", first, "-o", "x.tif", fails=True)
 
 
+def test_several_classes_go_from_train_through_predict_to_evaluate(run, tmp_path):
+    train = tmp_path / "data" / "train"
+    for index, tile in enumerate(land_cover(0, 8)):
+        tile.mask[:4] = 255
+        geotiff(train / "image" / f"{index}.tif", tile.pixels.bands[0])
+        picture(train / "label" / f"{index}.png", tile.mask)
+    assert json.loads(run("train", "data", "-o", "m", "--steps", 40, "--json"))["classes"] == 3
+    assert {path.name for path in tmp_path.iterdir()} == {"data", "m"}
+    run("predict", "m", train / "image", "-o", "maps")
+    scores = json.loads(run("evaluate", "maps", train / "label", "--json"))
+    assert (scores["mean_iou"] > 0.75, scores["pixels"]) == (True, 8 * 60 * 64)
+
+    refusal = run("train", "data", "-o", "n", "--start", "m", "--network", "fpn", fails=True)
+    assert "m is light on mobilenetv2_100, with 3 classes" in refusal
+    run("init", "town")
+    run("-C", "town", "add", *chips(tmp_path, 2)[:2])
+    assert "maps 3 classes on 1 x 5-band" in run("-C", "town", "models", "import", "m", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("truth", "cause"),
+    [([1, 2, 2], "neither is plainly the background"), ([0, 1, 2], "has 3 classes")],
+)
+def test_evaluate_does_not_guess_what_class_numbers_mean(run, tmp_path, truth, cause):
+    picture(tmp_path / "truth.png", np.uint8([truth]))
+    picture(tmp_path / "said.png", np.uint8([[0, 255, 255]]))
+    assert cause in run("evaluate", "said.png", "truth.png", fails=True)
+
+
+def test_models_are_imported_shown_compared_rolled_back_and_exported(run, tmp_path):
+    before, after, masks = chips(tmp_path / "data" / "train", 50)
+    run("train", "data", "-o", "first", "--steps", 20)
+    run("train", "data", "-o", "second", "--steps", 10, "--start", "first")
+    run("init")
+    run("add", before, after, "--labels", masks)
+    run("models", "import", "first")
+    run("models", "import", "second")
+    run("models", "promote", 2)
+    assert re.search(r"steps +10\b", run("models", "show"))
+    assert json.loads(run("models", "show", 1, "--json"))["curve"][-1]["step"] == 20
+    assert "version 2 differs from version 1" in run("models", "compare", 1)
+    assert "Version 1 is live" in run("models", "rollback")
+    assert [version["live"] for version in json.loads(run("models", "--json"))] == [True, False]
+    assert re.search(r"1 +live +imported", run("status"))
+    run("models", "export", "-o", "out")
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "first").read_bytes()
+
+
 def test_evaluate_headlines_change_and_leaves_out_nodata(run, tmp_path):
     picture(tmp_path / "truth.png", np.uint8([[255, 255, 255, 0, 0, 0, 0, 0, 128]]))
     picture(tmp_path / "said.png", np.uint8([[1, 1, 0, 1, 1, 0, 0, 0, 1]]))
@@ -112,6 +161,14 @@ def test_evaluate_headlines_change_and_leaves_out_nodata(run, tmp_path):
         ("add a.tif b.tif --gold small.png", "small.png is 4 x 4 pixels"),
         ("annotators pause nobody@example.com", "Nobody has signed up"),
         ("models promote 3", "no version 3"),
+        ("models rollback", "No version was live before"),
+        ("models compare 1 2", "no version 1"),
+        ("models show", "no version yet"),
+        ("models export -o m", "no version yet"),
+        ("models import a.tif", "not a Terraloop model"),
+        ("train . -o m --network vit", "no network 'vit'"),
+        ("simulate . --strategy smart", "no method called 'smart'"),
+        ("simulate . --team careful,lazy", "no profile 'lazy'"),
         ("export .", "did not export"),
         ("train . -o m", "no training images"),
         ("predict m a.tif b.tif -o map.tif", "m does not exist"),

@@ -20,7 +20,7 @@ from campaign import queries
 from campaign.folder import Campaign
 from campaign.schema import Answer, Assignment, Entry
 from campaign.states import Outcome, Purpose, Role, Stage
-from sync import status
+from sync import learning
 from sync.loop import TRAINING_LOCK, Loop
 from terraloop.demo import outcome, scenes
 from terraloop.demo.account import Account
@@ -53,7 +53,9 @@ def run(tmp_path_factory, refusing_url):
 
     def has_learned():
         with loop.campaign.session() as session:
-            return any(v.live and v.training_tiles >= 30 for v in status.versions(session))
+            return any(
+                v.live and v.training_tiles >= 30 for v in learning.versions(session, loop.settings)
+            )
 
     port, studio_port = free_ports(2)
     # A proxy that cannot work, which nothing on this machine may try to use.

@@ -4,12 +4,16 @@ import json
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 from sqlalchemy import select
 
 from campaign.folder import Campaign
 from campaign.schema import Annotator, Assignment, Entry, Tile
 from campaign.settings import Settings
 from imagery.masks import read_mask
+from imagery.scene import Layout
+from ml_backend.prediction import Prediction
+from ml_backend.recipe import Recipe, Record
 from sync import cycle, intake
 from sync.channels.memory import MemoryChannel
 from sync.kinds import kind_of
@@ -28,28 +32,34 @@ class Brightening:
     """Change is whatever became brighter by `level`."""
 
     level: float
-    threshold = 0.5
+    record: Record = Record(recipe=Recipe())  # noqa: RUF009
+    layout = Layout(2, 3, "8-bit")
 
-    def probability(self, pixels):
-        before, after = pixels.bands.mean(axis=1)
-        return (1 / (1 + np.exp((self.level - after + before) / 12))).astype(np.float32)
+    def predict(self, tiles):
+        for pixels in tiles:
+            before, after = pixels.bands.mean(axis=1)
+            change = expit((after - before - self.level) / 12)
+            yield Prediction(np.float32([1 - change, change]), pixels.valid)
 
     def save(self, path):
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(self.level))
 
 
 class ScriptedLearner:
-    """Learns `level`, which a test sets, and remembers what it was given."""
+    """Learns `level`, or a network's own in `levels`, and remembers what it was given."""
 
-    level = 70
+    def __init__(self):
+        self.level, self.levels, self.lessons = 70, {}, []
 
-    def prepare(self):
+    def prepare(self, recipe):
         pass
 
-    def train(self, training, validation, seconds, start=None, progress=None):
-        self.training, self.start = training, start
-        return Brightening(self.level)
+    def train(self, lesson, progress):
+        self.lessons.append(lesson)
+        progress(1)
+        level = self.levels.get(lesson.recipe.network, self.level)
+        return Brightening(level, Record(recipe=lesson.recipe))
 
     def load(self, path):
         return Brightening(json.loads(path.read_text()))
@@ -62,16 +72,18 @@ def new_loop(folder, seed=0, **settings):
 
 
 class Bench:
-    """Without gold, validation or audits, unless a test asks for them."""
+    """Without gold, validation, audits or withheld pre-labels, unless a test asks for them."""
 
     def __init__(
         self, folder, tiles=30, people=(), gold=False, validation=0, seed=0, files=None, **settings
     ):
         settings["imagery"] = {"validation_share": validation, **settings.get("imagery", {})}
         settings["quality"] = {"audit_share": 0, **settings.get("quality", {})}
+        settings["queues"] = {"prelabel_saving": 0, **settings.get("queues", {})}
         self.loop = new_loop(folder / "campaign", seed, **settings)
         self.session = self.loop.campaign.session
         self.question = self.loop.kind.learned
+        self.lessons = self.loop.kind.learner.lessons
         self.channel = MemoryChannel()
         self.before, self.after, self.masks = files or chips(folder / "imagery", tiles)
         intake.add(self.loop, [self.before, self.after], self.masks if gold else None)

@@ -23,6 +23,13 @@ def test_at_first_order_is_by_image_difference_and_there_are_no_prelabels(bench)
     assert not any(task.offer.prelabel for task in campaign.queue("ann"))
 
 
+def test_the_most_useful_tiles_are_at_the_front_of_every_queue(bench):
+    people = ["ann", "bo", "cy"]
+    campaign = bench(tiles=40, people=people)
+    best = sorted((entry.priority for entry in campaign.all(Entry)), reverse=True)
+    assert [priorities(campaign, person) for person in people] == [best[n:30:3] for n in range(3)]
+
+
 def test_earlier_members_get_a_queue_only_when_enrolled(bench):
     campaign = bench()
     assert campaign.queue("owner@example.com") == []
@@ -97,7 +104,9 @@ def test_releasing_someone_who_left_lets_the_campaign_finish(bench):
     campaign = bench(tiles=4, people=["ann", "away"])
     campaign.work({"ann": "careful"})
     with campaign.session() as session:
-        assert any("wait for away" in note for note in status(session).notes)
+        assert any(
+            "wait for away" in note for note in status(session, campaign.loop.settings).notes
+        )
     team.decide(campaign.loop, "away", enrolled=False)
     campaign.sync()
     assert {entry.stage for entry in campaign.all(Entry)} == {Stage.STALLED}
@@ -145,7 +154,7 @@ def test_a_missing_image_holds_up_its_own_tile_until_it_is_back(bench):
     assert len(campaign.queue("ann")) == 5
     campaign.sync()
     with campaign.session() as session:
-        assert "chip3.png does not exist" in status(session).notes[0]
+        assert "chip3.png does not exist" in status(session, campaign.loop.settings).notes[0]
     lost.rename(campaign.after / "chip3.png")
     campaign.sync()
     assert len(campaign.queue("ann")) == 6

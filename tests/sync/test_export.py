@@ -3,7 +3,8 @@ import pytest
 import rasterio
 
 from imagery.masks import read_mask
-from ml_backend.samples import list_split, read_samples
+from imagery.matching import match
+from ml_backend.datasets import Dataset
 from sync import intake
 from sync.errors import SyncError
 from sync.export import export
@@ -21,7 +22,7 @@ def test_the_export_holds_work_and_validation_with_provenance_and_no_gold(bench,
     campaign = bench(tiles=20, people=PEOPLE, gold=True, validation=0.1, quality={"overlap": 2})
     campaign.work(PEOPLE)
     manifest = export(campaign.loop, tmp_path / "out")
-    assert [len(list_split(tmp_path / "out", split)) for split in ("train", "val")] == [14, 2]
+    assert [len(Dataset.open(tmp_path / "out", "val").read(s)) for s in ("train", "val")] == [14, 2]
     for name, tile in manifest.tiles.items():
         label = read_mask(tmp_path / "out" / tile.files[-1])
         np.testing.assert_array_equal(label, read_mask(campaign.masks / f"{name}.png"))
@@ -61,7 +62,7 @@ def test_georeferenced_tiles_keep_their_bands_their_place_and_their_gaps(tmp_pat
     intake.add(loop, sources, labels=mask, tile_size=64)
     export(loop, tmp_path / "out")
 
-    last = list_split(tmp_path / "out", "train")[-1]
+    last = match(Dataset.open(tmp_path / "out").folders["train"])[-1]
     for path in last.paths:
         with rasterio.open(path) as file:
             assert (file.crs, file.bounds.left, file.bounds.top) == (
@@ -69,7 +70,7 @@ def test_georeferenced_tiles_keep_their_bands_their_place_and_their_gaps(tmp_pat
                 500_640,
                 4_999_360,
             )
-    (sample,) = read_samples(last)
+    sample = Dataset.open(tmp_path / "out").read("train")[-1]
     np.testing.assert_array_equal(sample.pixels.bands, bands[..., 64:, 64:])
     assert (sample.mask == 1).sum() == 64 * 64 - 6 * 6
 

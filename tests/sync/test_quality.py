@@ -8,6 +8,7 @@ from campaign.schema import Answer, Entry, Label
 from campaign.states import Doubt, Purpose, Role, Source, Stage, Staleness
 from sync import holdout, intake, team
 from sync.refit import refit
+from sync.routing import LEFT_FOR_EACH
 from sync.status import status
 from tests.support.bench import CANNOT_TELL
 
@@ -80,11 +81,12 @@ def test_the_hardest_tiles_go_to_the_better_annotator_but_nobody_starves(bench):
     campaign = bench(tiles=45, quality={"overlap": 1}, imagery={"gold_share": 0})
     appoint(campaign, "best")
     campaign.join("new")
-    hardest = max(campaign.all(Entry), key=lambda entry: entry.priority)
+    hardest = max(campaign.all(Entry), key=lambda entry: entry.difficulty)
     assert campaign.entry(campaign.queue("best")[0]).id == hardest.id
-    newcomers = [campaign.entry(task).priority for task in campaign.queue("new")]
+    newcomers = [campaign.entry(task).difficulty for task in campaign.queue("new")]
     campaign.work({"best": None}, rounds=1)
-    assert min(campaign.entry(task).priority for task in campaign.queue("best")) > max(newcomers)
+    left = [campaign.entry(task).difficulty for task in campaign.queue("best")[:LEFT_FOR_EACH]]
+    assert min(left) > max(newcomers)
     campaign.work({"new": None})
     assert len(campaign.all(Entry, ~Entry.label.has())) == len(campaign.queue("best"))
 
@@ -128,7 +130,9 @@ def test_a_disputed_tile_goes_to_an_expert_whose_answer_is_final(bench):
     task = disagree(campaign, people)
     assert campaign.entry(task).doubt == Doubt.DISPUTED
     with campaign.session() as session:
-        assert any("wait for review: 1" in note for note in status(session).notes)
+        assert any(
+            "wait for review: 1" in note for note in status(session, campaign.loop.settings).notes
+        )
 
     appoint(campaign)
     (review,) = campaign.queue("eve")
@@ -264,7 +268,11 @@ def test_status_shows_warning_signs_with_their_evidence(bench):
     campaign = bench(tiles=30, people=people, quality={"overlap": 3})
     campaign.work(people)
     with campaign.session() as session:
-        signs = {p.email: p.warning_signs for p in status(session).annotators if p.warning_signs}
+        signs = {
+            p.email: p.warning_signs
+            for p in status(session, campaign.loop.settings).annotators
+            if p.warning_signs
+        }
     assert list(signs) == ["idle"]
     assert "30 of 30 masks are blank" in signs["idle"][0].evidence
 
@@ -274,7 +282,9 @@ def test_status_says_when_gold_runs_out(bench):
 
     def is_said():
         with campaign.session() as session:
-            return any("no gold left" in note for note in status(session).notes)
+            return any(
+                "no gold left" in note for note in status(session, campaign.loop.settings).notes
+            )
 
     assert not is_said()
     campaign.work({"ann": None})

@@ -1,29 +1,22 @@
 import pytest
 
-from campaign import facts
-from campaign.schema import Entry
+from campaign.schema import Entry, Label
 from campaign.states import Promotion, Role
-from sync.errors import SyncError
-from sync.retrain import promote, retrain
+from ml_backend.selection.committee import Committee
+from sync.retrain import retrain
 
 ANN = {"ann": None}
 
 
-def live(campaign):
-    with campaign.session() as session:
-        return facts.LIVE_VERSION.get(session)
-
-
-def test_training_waits_for_a_batch_of_labels_except_at_the_end(bench):
-    campaign = bench(tiles=25, people=ANN, quality={"overlap": 1})
-    outcomes = []
-    for _ in range(4):
-        campaign.work(ANN, rounds=1)
-        outcomes.append(campaign.learn())
-    assert [version and version.training_tiles for version in outcomes] == [None, 20, 25, None]
-    assert outcomes[1].promotion == Promotion.UNVALIDATED
-    assert live(campaign) == 2
-    assert campaign.loop.kind.learner.start == campaign.loop.campaign.model_path(1)
+def test_batches_double_up_to_the_setting_and_the_last_labels_do_not_wait(bench):
+    campaign = bench(tiles=45, people=ANN, quality={"overlap": 1})
+    trained = []
+    while campaign.work(ANN, rounds=1, at_most=1):
+        trained.append(campaign.learn())
+    versions = [version for version in trained if version]
+    assert [version.training_tiles for version in versions] == [6, 12, 24, 40, 45]
+    assert {version.promotion for version in versions} == {Promotion.UNVALIDATED}
+    assert campaign.lessons[-1].start == campaign.loop.campaign.model_path(4)
 
 
 def test_nothing_is_trained_while_no_label_holds_change(bench):
@@ -36,40 +29,55 @@ def test_gold_and_validation_are_never_trained_on(bench):
     campaign = bench(tiles=40, people=ANN, gold=True, validation=0.2)
     campaign.work(ANN)
     campaign.learn()
-    assert len(campaign.loop.kind.learner.training) == 24
+    assert len(campaign.lessons[-1].training) == 24
     assert len(campaign.all(Entry, Entry.role == Role.WORK)) == 24
 
 
+def test_each_label_counts_by_its_confidence(bench):
+    people = {"ann": "careful", "bo": "careless"}
+    campaign = bench(tiles=12, people=people)
+    campaign.work(people)
+    campaign.learn()
+    weights = sorted(sample.weight for sample in campaign.lessons[-1].training)
+    assert weights == sorted(label.confidence for label in campaign.all(Label))
+    assert weights[0] < weights[-1]
+
+
 def test_training_keeps_within_its_memory(bench, monkeypatch):
-    monkeypatch.setattr("sync.retrain.MOST_BYTES", 9 * 64 * 64 * 6)
+    monkeypatch.setattr("sync.study.MOST_BYTES", 9 * 64 * 64 * 6)
     campaign = bench(tiles=20, people=ANN)
     campaign.work(ANN)
     assert campaign.learn().training_tiles == 9
 
 
-def test_an_unvalidated_version_does_not_become_the_one_to_beat(bench, monkeypatch):
-    campaign = bench(tiles=50, people=ANN, validation=0.2)
+def test_a_killed_training_is_given_its_checkpoint_again_until_it_finishes(bench):
+    campaign = bench(tiles=10, people=ANN)
     campaign.work(ANN)
-    campaign.learn()
-    campaign.loop.kind.learner.level = 150
-    with monkeypatch.context() as patch:
-        patch.setattr("ml_backend.validation.TILES_WITH_CHANGE", 99)
-        assert retrain(campaign.loop, force=True).promotion == Promotion.UNVALIDATED
-    assert retrain(campaign.loop, force=True).promotion == Promotion.WORSE
+
+    def kill(done):
+        checkpoint = campaign.lessons[-1].checkpoint
+        checkpoint.parent.mkdir(parents=True)
+        checkpoint.touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        retrain(campaign.loop, progress=kill)
+    assert retrain(campaign.loop).id == 1
+    first, second = (lesson.checkpoint for lesson in campaign.lessons)
+    assert first == second
+    assert not first.exists()
 
 
-def test_a_worse_version_stays_back_unless_the_admin_promotes_it(bench):
-    campaign = bench(tiles=50, people=ANN, validation=0.2)
-    campaign.work(ANN)
-    assert (campaign.learn().promotion, live(campaign)) == (Promotion.PASSED, 1)
-
-    campaign.loop.kind.learner.level = 150
-    worse = retrain(campaign.loop, force=True)
-    assert (worse.promotion, live(campaign)) == (Promotion.WORSE, 1)
-
-    promote(campaign.loop, 2)
-    assert live(campaign) == 2
-    promote(campaign.loop, 1)
-    assert live(campaign) == 1
-    with pytest.raises(SyncError, match="no version 9"):
-        promote(campaign.loop, 9)
+def test_a_committee_is_trained_with_each_version_and_ranks_the_pool(bench):
+    campaign = bench(tiles=40, people=ANN, selection={"strategy": "committee"})
+    campaign.loop.kind.learner.levels = {"unet": 250, "fpn": 250}  # These two see no change.
+    for _ in range(2):
+        campaign.work(ANN, rounds=1)
+        campaign.learn()
+    members = campaign.lessons[-5:]
+    assert tuple(lesson.recipe.network for lesson in members) == Committee.committee
+    assert [lesson.start for lesson in members] == list(campaign.loop.committee.values())
+    for entry in campaign.all(Entry, Entry.ranking == 2):
+        disputed = campaign.truth_of(entry).mean()
+        assert entry.difficulty == pytest.approx(0.971 * disputed, abs=1e-3)
+    assert len({entry.difficulty for entry in campaign.all(Entry, Entry.ranking == 2)}) > 1

@@ -43,11 +43,17 @@ def upgrade() -> None:
     op.create_table(
         "version",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("trained_at", sa.DateTime(), nullable=False),
+        sa.Column("added_at", sa.DateTime(), nullable=False),
+        sa.Column("imported_from", sa.String(255), nullable=True),
+        sa.Column("started_from", sa.Integer(), nullable=True),
         sa.Column("training_tiles", sa.Integer(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.Column("promotion", sa.String(16), nullable=False),
         sa.Column("validation_tiles", sa.Integer(), nullable=False),
         sa.Column("f1", sa.Double(), nullable=True),
-        sa.Column("promotion", sa.String(16), nullable=False),
+        sa.Column("saving", sa.Double(), nullable=True),
+        sa.Column("gain", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_version")),
     )
     op.create_table(
@@ -91,6 +97,7 @@ def upgrade() -> None:
         sa.Column("votes", sa.Integer(), nullable=False),
         sa.Column("doubt", sa.String(16), nullable=True),
         sa.Column("priority", sa.Double(), nullable=False),
+        sa.Column("difficulty", sa.Double(), nullable=False),
         sa.Column("ranking", sa.Integer(), nullable=False),
         sa.Column("staleness", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_entry_tile_id")),

@@ -1,0 +1,20 @@
+"""The networks. Each is Siamese: one encoder reads every date, and a decoder reads them together.
+
+Each takes (batch, dates, bands, height, width), in multiples of its `stride`. It gives the logits
+of every class but the background, whose own is 0, and the features that it drew them from.
+"""
+
+from pathlib import Path
+
+from imagery.scene import Layout
+from ml_backend.networks.light import LightNetwork
+from ml_backend.networks.published import PublishedNetwork
+from ml_backend.recipe import LIGHT, Recipe
+
+Network = LightNetwork | PublishedNetwork
+
+
+def build(recipe: Recipe, layout: Layout, weights: Path | None = None) -> Network:
+    """`weights` are those of the pretrained encoder."""
+    recipe.check()
+    return (LightNetwork if recipe.network == LIGHT else PublishedNetwork)(recipe, layout, weights)

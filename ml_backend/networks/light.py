@@ -1,0 +1,63 @@
+"""The default network, which is built to learn quickly on a processor."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+from imagery.scene import Layout
+from ml_backend.networks.parts import RARE, Fusion, convolution, folded, one_batch
+from ml_backend.recipe import Recipe
+
+CHANNELS = (96, 32, 24)  # Of MobileNetV2, at strides 16, 8 and 4.
+WIDTHS = (64, 48, 32)  # Of the decoder.
+
+
+class LightNetwork(nn.Module):
+    """MobileNetV2 down to stride 16, under a light top-down decoder.
+
+    On a processor, most of a U-Net's time goes on its finest levels. So this decoder stops at
+    stride 4, and gets its detail by predicting 2 x 2 values from each cell. The encoder's finest
+    levels stay as ImageNet left them, which halves the cost of a step, unless the bands differ.
+    """
+
+    stride = 16
+
+    def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
+        super().__init__()
+        mobile = timm.create_model(
+            recipe.encoder,
+            pretrained=weights is not None,
+            pretrained_cfg_overlay={"file": weights},
+            in_chans=layout.bands,
+        )
+        parts = dict(mobile.named_children())
+        stages = list(parts["blocks"].children())
+        stem = nn.Sequential(parts["conv_stem"], parts["bn1"], *stages[:2])
+        if layout.bands == 3:
+            stem = folded(stem).requires_grad_(False)
+        self.levels = nn.ModuleList([stem, stages[2], nn.Sequential(*stages[3:5])])
+
+        self.fuse = nn.ModuleList(
+            Fusion(layout.dates, channels, width)
+            for channels, width in zip(CHANNELS, WIDTHS, strict=True)
+        )
+        self.context = convolution(WIDTHS[0], WIDTHS[0], 3)
+        self.refine = nn.ModuleList(
+            convolution(width, finer, 3) for width, finer in pairwise((*WIDTHS, WIDTHS[-1]))
+        )
+        self.head = nn.Conv2d(WIDTHS[-1], 4 * (recipe.classes - 1), 3, padding=1)
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias, RARE)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        levels = [one_batch(images)]
+        for level in self.levels:
+            levels.append(level(levels[-1]))
+        deepest, *finer = (fuse(x) for fuse, x in zip(self.fuse, levels[:0:-1], strict=True))
+        decoded = self.refine[0](deepest + self.context(deepest))
+        for fused, refine in zip(finer, self.refine[1:], strict=True):
+            decoded = refine(fused + functional.interpolate(decoded, None, 2, "bilinear"))
+        return functional.pixel_shuffle(self.head(decoded), 2), deepest

@@ -1,0 +1,64 @@
+"""What the networks share."""
+
+import copy
+import logging
+from itertools import pairwise
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+RARE = -2.0  # The logit that every class but the background starts from.
+
+# timm warns that it leaves the classifier's weights out, which is what an encoder is for.
+logging.getLogger("timm").setLevel(logging.ERROR)
+
+
+def one_batch(images: Tensor) -> Tensor:
+    """(batch, dates, bands, height, width) as (dates * batch, bands, height, width)."""
+    return images.transpose(0, 1).flatten(0, 1).contiguous(memory_format=torch.channels_last)
+
+
+def convolution(inputs: int, outputs: int, side: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, side, padding=side // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Fusion(nn.Module):
+    """Reads each date's features together with the differences between neighbouring dates."""
+
+    def __init__(self, dates: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.dates = dates
+        self.mix = convolution((2 * dates - 1) * inputs, outputs, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        dates = features.chunk(self.dates)
+        differences = ((before - after).abs() for before, after in pairwise(dates))
+        fused: Tensor = self.mix(torch.cat([*dates, *differences], dim=1))
+        return fused
+
+
+def folded(network: ModuleT) -> ModuleT:
+    """A copy for inference, with each batch norm worked into the convolution before it."""
+    network = copy.deepcopy(network).eval()
+    for parent in list(network.modules()):
+        if not _runs_in_order(parent):
+            continue
+        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, second, getattr(norm, "act", nn.Identity()))  # timm's has its own.
+    return network
+
+
+def _runs_in_order(module: nn.Module) -> bool:
+    """In other modules, a norm that is declared after a convolution may not follow it."""
+    known = ("timm.models._efficientnet_blocks", "timm.models.resnet")
+    return isinstance(module, nn.Sequential) or type(module).__module__ in known

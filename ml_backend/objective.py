@@ -1,0 +1,55 @@
+"""What training minimises, on a batch of crops."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from imagery.masks import NODATA
+from ml_backend.model import SegmentationModel, run, with_background
+from ml_backend.samples import Sample
+
+JITTER = 0.15  # Of contrast and brightness, in standard deviations, for each date apart.
+
+
+def loss_on(model: SegmentationModel, crops: Sequence[Sample]) -> Tensor:
+    """Cross-entropy plus Dice. Each pixel counts by its label's weight, and nodata for nothing."""
+    logs, masks = _read(model, crops, jitter=JITTER)
+    weights = torch.tensor([crop.weight for crop in crops], device=masks.device)
+    weights = (masks != NODATA) * (weights / weights.mean().clamp(min=1e-6))[:, None, None, None]
+    truth = (masks == torch.arange(logs.shape[1], device=masks.device)[:, None, None]) * weights
+    entropy = -(logs * truth).sum() / masks.numel()
+
+    drawn, wanted = logs[:, 1:].exp(), truth[:, 1:]
+    shared, total = (x.sum((0, 2, 3)) for x in (drawn * wanted, drawn * weights + wanted))
+    return entropy + 1 - ((2 * shared + 1) / (total + 1)).mean()
+
+
+@torch.no_grad()
+def f1_on(model: SegmentationModel, crops: Sequence[Sample]) -> float:
+    """Of the network as it stands, in the middle of training."""
+    model.network.eval()
+    logs, masks = _read(model, crops, jitter=0)
+    model.network.train()
+    drawn, truth = (x[masks != NODATA] for x in (logs.max(1, keepdim=True).indices, masks))
+    marked = int(drawn.count_nonzero() + truth.count_nonzero())
+    return 2 * int(((drawn == truth) & (truth > 0)).sum()) / marked if marked else 1.0
+
+
+def _read(
+    model: SegmentationModel, crops: Sequence[Sample], jitter: float
+) -> tuple[Tensor, Tensor]:
+    """Log probabilities as (batch, classes, side, side), and masks as (batch, 1, side, side)."""
+    scaling, device = model.description.scaling, model.device
+    images = scaling.apply([crop.pixels for crop in crops], device)
+
+    def noise(overall: float, by_band: float) -> Tensor:
+        common = torch.randn(*images.shape[:2], 1, 1, 1, device=device)
+        own = torch.randn(*images.shape[:3], 1, 1, device=device)
+        return jitter * (overall * common + by_band * own)
+
+    images = torch.addcmul(noise(1.5, 0.5), images, 1 + noise(1, 1 / 3))
+    logits, _ = run(model.network, images, crops[0].mask.shape, scaling.shrink)
+    masks = torch.from_numpy(np.stack([crop.mask for crop in crops])).to(device)
+    return with_background(logits).log_softmax(1), masks[:, None]

@@ -1,0 +1,49 @@
+"""Muon (Jordan et al., 2024) for a network's small matrices, and AdamW for the rest.
+
+torch's own Muon takes no convolutions, and works in bfloat16, which most processors emulate.
+"""
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.9
+DECAY = 0.01
+LARGEST = 100_000  # Values in a matrix. Orthogonalising more costs more than the step itself.
+ADAM_RMS = 0.2  # Updates are scaled to the size of AdamW's, so that one rate serves both.
+
+
+class Optimiser:
+    def __init__(self, network: nn.Module) -> None:
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        self._momenta = {w: torch.zeros_like(w) for w in weights if _is_small_matrix(w)}
+        others = [weight for weight in weights if weight not in self._momenta]
+        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=DECAY, fused=True)
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Follow the gradients, and clear them."""
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        self._adam.zero_grad()
+        for weight, momentum in self._momenta.items():
+            if weight.grad is not None:
+                ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
+                update = _orthogonal(ahead.flatten(1))
+                size = rate * ADAM_RMS * max(update.shape) ** 0.5
+                weight.mul_(1 - rate * DECAY).sub_(update.reshape(weight.shape), alpha=size)
+                weight.grad = None
+
+
+def _is_small_matrix(weight: Tensor) -> bool:
+    return weight.ndim > 1 and min(weight.shape[:2]) > 4 and weight.numel() <= LARGEST
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with every singular value near 1, by five Newton-Schulz steps."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    x = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = x.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    orthogonal: Tensor = x.T if is_tall else x
+    return orthogonal

@@ -1,0 +1,63 @@
+"""What a training is asked to do, and the record of what it did. Neither needs torch."""
+
+import re
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from imagery.class_maps import MAX_CLASSES
+from ml_backend.errors import ModelError
+from quality_plugins.accuracy import Accuracy
+
+LIGHT = "light"
+NETWORKS = (LIGHT, "unet", "unet++", "linknet", "fpn", "deeplabv3", "deeplabv3+")
+ENCODER = "mobilenetv2_100"
+
+
+class Recipe(BaseModel, frozen=True):
+    network: str = LIGHT
+    encoder: str = ENCODER
+    classes: Annotated[int, Field(ge=2, le=MAX_CLASSES)] = 2
+    seconds: float = 120
+    steps: int = 0  # If set, the budget in place of `seconds`: the same work on any machine.
+    seed: int | None = None
+
+    def check(self) -> None:
+        if self.network not in NETWORKS:
+            raise ModelError(
+                f"There is no network {self.network!r}. Choose from: {', '.join(NETWORKS)}."
+            )
+        # A prefix or a path would let a model file name a place to fetch from.
+        if not re.fullmatch(r"\w+(\.\w+)?", self.encoder):
+            raise ModelError(
+                f"{self.encoder!r} is not a name in timm. Choose one such as resnet18."
+            )
+        if self.network == LIGHT and self.encoder != ENCODER:
+            raise ModelError(
+                f"The {LIGHT} network is built on {ENCODER}. "
+                f"To use {self.encoder}, choose another network too, such as unet."
+            )
+
+    @property
+    def architecture(self) -> tuple[str, str, int]:
+        """What must match for one model to start from another's weights."""
+        return self.network, self.encoder, self.classes
+
+
+class Point(BaseModel, frozen=True):
+    """On a training curve. F1 is on a fixed draw of validation crops, and so only shows a trend."""
+
+    step: int
+    seconds: float
+    loss: float
+    f1: float | None
+
+
+class Record(BaseModel, frozen=True):
+    recipe: Recipe
+    device: str = "cpu"
+    training_tiles: int = 0
+    validation_tiles: int = 0
+    data: str = ""  # A digest of the training tiles, their labels and their weights.
+    curve: tuple[Point, ...] = ()
+    scores: Accuracy | None = None  # On validation.

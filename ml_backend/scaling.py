@@ -1,0 +1,74 @@
+"""How source pixels become a network's input, as fitted to the training tiles."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+import numpy as np
+import torch
+from pydantic import BaseModel, FiniteFloat, PositiveFloat, model_validator
+from torch import Tensor
+from torch.nn import functional
+
+from imagery.masks import NODATA
+from imagery.scene import Layout, Pixels
+from ml_backend.errors import ModelError
+from ml_backend.samples import Sample
+
+COARSE = 8  # Pixels of object for each pixel of outline. A square 32 pixels a side has as many.
+
+
+class Scaling(BaseModel, frozen=True):
+    layout: Layout
+    mean: list[list[FiniteFloat]]  # (dates, bands), in the source's units.
+    deviation: list[list[PositiveFloat]]
+    shrink: Literal[1, 2] = 1
+
+    @model_validator(mode="after")
+    def _has_every_band(self) -> Self:
+        if not np.shape(self.mean) == np.shape(self.deviation) == self.layout[:2]:
+            raise ValueError("the statistics do not match the layout")
+        return self
+
+    @classmethod
+    def fit(cls, samples: Sequence[Sample]) -> Self:
+        step = 1 + len(samples) // 8  # So that the sample stays the size of a few tiles.
+        values = np.concatenate(
+            [s.pixels.bands[..., s.pixels.valid][..., ::step] for s in samples], -1, dtype=float
+        )
+        deviation = values.std(axis=-1)
+        return cls(
+            layout=samples[0].pixels.layout,
+            mean=values.mean(axis=-1).tolist(),
+            deviation=np.where(deviation > 0, deviation, 1).tolist(),
+            shrink=fitting_shrink(samples),
+        )
+
+    def apply(self, tiles: Sequence[Pixels], device: torch.device) -> Tensor:
+        """Tiles of one size as standardised (batch, dates, bands, height, width), 0 for no data."""
+        for tile in tiles:
+            if tile.layout != self.layout:
+                raise ModelError(
+                    f"The model takes {self.layout}, not {tile.layout}. "
+                    "Give it imagery like that, or train another model."
+                )
+        images = torch.from_numpy(np.stack([tile.bands for tile in tiles])).to(device).float()
+        mean, deviation = torch.tensor([self.mean, self.deviation], device=device)[..., None, None]
+        images.sub_(mean).div_(deviation)
+        if not all(tile.valid.all() for tile in tiles):
+            valid = torch.from_numpy(np.stack([tile.valid for tile in tiles])).to(device)
+            images.masked_fill_(~valid[:, None, None], 0)
+        if self.shrink == 1:
+            return images
+        shrunk = functional.avg_pool2d(images.flatten(1, 2), self.shrink, ceil_mode=True)
+        return shrunk.view(*images.shape[:3], *shrunk.shape[-2:])
+
+
+def fitting_shrink(samples: Sequence[Sample]) -> Literal[1, 2]:
+    """Large objects are read at half resolution: twice the context, for a quarter of the work."""
+    area = outline = 0
+    for sample in samples:
+        area += int(np.count_nonzero((sample.mask > 0) & (sample.mask != NODATA)))
+        for mask in (sample.mask, sample.mask.T):
+            is_known = np.maximum(mask[1:], mask[:-1]) != NODATA
+            outline += int(np.count_nonzero((mask[1:] != mask[:-1]) & is_known))
+    return 2 if area > COARSE * outline else 1

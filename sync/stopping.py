@@ -1,0 +1,46 @@
+"""When a campaign has enough labels. Tiles that are begun are still finished after that."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from campaign import facts
+from campaign.schema import Entry, Label, Version
+from campaign.states import Role, Source
+from sync.loop import Loop
+
+# A score on the first few validation tiles could end the campaign by luck.
+VALIDATION_NEEDED = 0.8
+
+
+def review(loop: Loop, session: Session) -> None:
+    reason = _target_reached(loop, session) or _budget_spent(loop, session)
+    if reason != facts.ENDED.get(session):
+        facts.ENDED.set(session, reason)
+        session.commit()
+
+
+def _target_reached(loop: Loop, session: Session) -> str | None:
+    if not (target := loop.settings.stopping.target_f1):
+        return None
+    best = session.get(Version, facts.BEST_VERSION.get(session))
+    if best is None or best.f1 is None or best.f1 < target:
+        return None
+    set_aside = select(func.count()).where(
+        Entry.question == loop.kind.learned.name, Entry.role == Role.VALIDATION
+    )
+    if best.validation_tiles < VALIDATION_NEEDED * (session.scalar(set_aside) or 0):
+        return None
+    return f"version {best.id} has F1 {best.f1:.3f}, and stopping.target_f1 is {target:g}"
+
+
+def _budget_spent(loop: Loop, session: Session) -> str | None:
+    if not (budget := loop.settings.stopping.labels):
+        return None
+    by_people = (
+        select(func.count(Label.entry_id))
+        .join(Label.entry)
+        .where(Entry.question == loop.kind.learned.name, Entry.role == Role.WORK)
+        .where(Label.source != Source.GIVEN)
+    )
+    spent = (session.scalar(by_people) or 0) >= budget
+    return f"people have labelled the {budget} tiles of stopping.labels" if spent else None

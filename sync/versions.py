@@ -1,0 +1,156 @@
+"""The model's versions: judging a new one, and which is live."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from campaign import facts
+from campaign.schema import Scene, Version
+from campaign.states import Promotion
+from imagery.scene import Layout
+from ml_backend.learner import Model
+from ml_backend.samples import Sample
+from ml_backend.validation import TILES_WITH_CHANGE, Difference, Trial, can_tell
+from quality_plugins.accuracy import Accuracy
+from sync.errors import SyncError
+from sync.loop import SYNC_LOCK, Loop
+from sync.study import validation_samples
+
+HALF = 0.6  # A version counts as trained on half as many tiles up to this share.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    tiles: int
+    scores: dict[int, Accuracy]
+    savings: dict[int, float]
+    difference: Difference  # The second version's F1, less the first's.
+
+
+def add(loop: Loop, model: Model, version: Version, validation: Sequence[Sample]) -> Version:
+    """Judge a model, store it as `version`, and put it live unless it is worse than the best.
+
+    Each is held to the best so far, not the last, so that small losses cannot add up.
+    """
+    with loop.campaign.session() as session:
+        best = session.get(Version, facts.BEST_VERSION.get(session))
+        half = _with_half_the_labels(session, version)
+    version.added_at, version.record = datetime.now(UTC), model.record.model_dump(mode="json")
+    version.validation_tiles, version.promotion = len(validation), Promotion.UNVALIDATED
+    is_best = best is None or best.promotion == Promotion.UNVALIDATED
+    if can_tell(validation):
+        ours = Trial.of(model, validation)
+        version.promotion, version.f1, version.saving = (
+            Promotion.PASSED,
+            ours.scores.f1,
+            ours.saving,
+        )
+        rivals = {other.id for other in (best, half) if other}
+        leads = {number: ours.less(Trial.of(loop.model(number), validation)) for number in rivals}
+        if best and leads[best.id].high < 0:
+            version.promotion = Promotion.WORSE
+        is_best = best is None or leads[best.id].f1 >= 0
+        if half:
+            version.gain = {"from_tiles": half.training_tiles, **asdict(leads[half.id])}
+
+    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
+        version.id = (session.scalar(select(func.max(Version.id))) or 0) + 1
+        model.save(loop.campaign.model_path(version.id))
+        session.add(version)
+        if version.promotion != Promotion.WORSE:
+            _go_live(session, version.id)
+        if is_best:
+            facts.BEST_VERSION.set(session, version.id)
+    return version
+
+
+def import_file(loop: Loop, path: Path) -> Version:
+    """Add a model that was trained elsewhere. It is judged like any other."""
+    model = loop.kind.learner.load(path)
+    with loop.campaign.session() as session:
+        layout = session.scalar(select(Scene.layout).limit(1))
+        if layout is None:
+            raise SyncError("There is no imagery to check the model against. Add some first.")
+        theirs = model.layout, model.record.recipe.classes
+        if theirs != (ours := (Layout(*layout), len(loop.kind.learned.legend))):
+            maps, needed = (f"{classes} classes on {layout}" for layout, classes in (theirs, ours))
+            raise SyncError(f"{path} maps {maps}. Import a model of {needed}.")
+        validation = validation_samples(loop, session)
+    version = Version(imported_from=path.name[:255], training_tiles=0, labels={})
+    return add(loop, model, version, validation)
+
+
+def export_file(loop: Loop, number: int | None, path: Path) -> int:
+    """Copy out a version, or else the live one. Gives its number."""
+    with loop.campaign.session() as session:
+        number = find(session, number).id
+    if path.exists():
+        raise SyncError(f"{path} exists. Name a new file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(loop.campaign.model_path(number), path)
+    return number
+
+
+def compare(loop: Loop, first: int, second: int | None) -> Comparison:
+    """Two versions on today's validation labels. The second is the live one if not given."""
+    with loop.campaign.session() as session:
+        first, second = find(session, first).id, find(session, second).id
+        validation = validation_samples(loop, session)
+    if not can_tell(validation):
+        raise SyncError(
+            f"Fewer than {TILES_WITH_CHANGE} validation tiles hold any change so far. "
+            "Compare once more are labelled."
+        )
+    trials = {number: Trial.of(loop.model(number), validation) for number in (first, second)}
+    return Comparison(
+        len(validation),
+        {number: trial.scores for number, trial in trials.items()},
+        {number: trial.saving for number, trial in trials.items()},
+        trials[second].less(trials[first]),
+    )
+
+
+def promote(loop: Loop, number: int) -> None:
+    """Put a version live on the admin's word. Later ones must match it."""
+    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
+        loop.model(find(session, number).id)  # A file that does not load must not go live.
+        _go_live(session, number)
+        facts.BEST_VERSION.set(session, number)
+
+
+def roll_back(loop: Loop) -> int:
+    """Promote the version that was live before this one. Doing so again goes further back."""
+    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
+        if not (history := facts.EARLIER_VERSIONS.get(session)):
+            raise SyncError("No version was live before this one. `terraloop models` lists them.")
+        *earlier, number = history
+        loop.model(number)
+        _go_live(session, number)
+        facts.BEST_VERSION.set(session, number)
+        facts.EARLIER_VERSIONS.set(session, earlier)
+    return number
+
+
+def find(session: Session, number: int | None) -> Version:
+    """A version by its number, or else the live one."""
+    version = session.get(Version, number or facts.LIVE_VERSION.get(session))
+    if version is None:
+        raise SyncError(f"There is no version {number or 'yet'}. `terraloop models` lists them.")
+    return version
+
+
+def _go_live(session: Session, number: int) -> None:
+    if (live := facts.LIVE_VERSION.get(session)) not in (0, number):
+        facts.EARLIER_VERSIONS.set(session, [*facts.EARLIER_VERSIONS.get(session), live])
+    facts.LIVE_VERSION.set(session, number)
+    facts.RANKING.set(session, facts.RANKING.get(session) + 1)
+
+
+def _with_half_the_labels(session: Session, version: Version) -> Version | None:
+    fewer = Version.training_tiles.between(1, int(HALF * version.training_tiles))
+    return session.scalar(select(Version).where(fewer).order_by(Version.id.desc()).limit(1))

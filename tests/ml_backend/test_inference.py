@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import expit
+
+from imagery.masks import NODATA
+from imagery.scene import Pixels, open_scene
+from ml_backend.calibration import Calibration, calibrate
+from ml_backend.errors import ModelError
+from ml_backend.mapping import map_scene
+from ml_backend.model import SegmentationModel
+from ml_backend.prediction import Prediction
+from ml_backend.samples import Sample
+from ml_backend.validation import Trial
+from tests.support.bench import Brightening
+from tests.support.lessons import f1, samples
+from tests.support.rasters import geotiff
+
+
+def test_tiles_of_mixed_sizes_are_predicted_in_order_as_each_would_be_alone(model):
+    tiles = [s.pixels for side in (64, 40, 64) for s in samples(side, 3, side)]
+    for tile, together in zip(tiles, model.predict(iter(tiles)), strict=True):
+        (alone,) = model.predict([tile])
+        np.testing.assert_allclose(together.probability, alone.probability, atol=0.05)
+
+
+def test_the_network_gives_nearly_the_same_in_bfloat16(model, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    assert f1(model) > 0.85
+
+
+def test_imagery_of_another_kind_is_refused(model):
+    pixels = Pixels(np.ones((2, 3, 32, 32), np.uint16), np.ones((32, 32), bool))
+    with pytest.raises(ModelError, match=r"3-band 8-bit images, not 2 x 3-band 16-bit"):
+        list(model.predict([pixels]))
+
+
+@pytest.mark.parametrize("content", [b"", b"\x80\x04 a pickle"])
+def test_another_kind_of_file_is_refused(tmp_path, content):
+    (tmp_path / "m").write_bytes(content)
+    with pytest.raises(ModelError, match="not a Terraloop model"):
+        SegmentationModel.load(tmp_path / "m")
+
+
+def test_the_threshold_decides_against_the_background_and_the_likeliest_class_wins():
+    chances = np.float32([[0.6, 0.4, 0.2, 1], [0.3, 0.25, 0.5, 0], [0.1, 0.35, 0.3, 0]])[:, None]
+    valid = np.array([[True, True, True, False]])
+    assert Prediction(chances, valid).mask.tolist() == [[0, 0, 1, NODATA]]
+    assert Prediction(chances, valid, threshold=0.3).mask.tolist() == [[1, 2, 1, NODATA]]
+
+
+def test_calibration_undoes_overconfidence_and_moves_the_threshold(rng):
+    """Brightening's logit is (after - before - level) / 12. The truth's is half that, less 1."""
+    tiles = []
+    for _ in range(40):
+        logits = rng.normal(0, 4, (64, 64))
+        bands = np.stack([0 * logits, 12 * logits])[:, None]
+        mask = rng.random(logits.shape) < expit(logits / 2 - 1)
+        tiles.append(Sample(Pixels(bands, np.ones(mask.shape, bool)), mask.astype(np.uint8)))
+    fitted = calibrate(Brightening(0), tiles)
+    assert (fitted.scale, fitted.shift) == pytest.approx((0.5, -1), abs=0.03)
+    assert 0.3 < fitted.threshold < 0.4  # The best is half of the F1 that it gives.
+    assert calibrate(Brightening(0), tiles[:2]) == Calibration()
+
+
+def trial(rng, hit_rate, tiles=30):
+    hits = rng.binomial(100, hit_rate, tiles)
+    return Trial([], [], np.array([[[4000, 5], [100 - hit, hit]] for hit in hits]))
+
+
+def test_only_a_clear_loss_has_its_whole_interval_below_zero(rng):
+    best = trial(rng, 0.8)
+    loss = trial(rng, 0.7).less(best)
+    assert loss.low < loss.f1 < loss.high < 0
+    assert trial(rng, 0.9).less(best).low > 0
+    assert best.less(best).high == 0
+    assert np.mean([trial(rng, 0.8).less(trial(rng, 0.8)).high < 0 for _ in range(60)]) < 0.15
+
+
+def test_prelabels_save_the_drawing_of_what_they_get_right():
+    tiles = samples(0, 9)
+    assert Trial.of(Brightening(70), tiles).saving == 1
+    assert Trial.of(Brightening(250), tiles).saving == 0
+    assert Trial.of(Brightening(-50), tiles).saving == 0, "painting everything saves nothing"
+
+
+class BlindAtItsEdges(Brightening):
+    def predict(self, tiles):
+        for seen in super().predict(tiles):
+            change = np.pad(seen.probability[1, 3:-3, 3:-3], 3)
+            yield replace(seen, probability=np.stack([1 - change, change]))
+
+
+def test_a_scene_is_mapped_without_seams_and_keeps_its_gaps(tmp_path):
+    before, after = np.full((2, 1100, 980), 10, np.uint8)
+    after += 200
+    after[:50] = 0
+    paths = [geotiff(tmp_path / f"{n}.tif", x, nodata=0) for n, x in enumerate((before, after))]
+    with open_scene(paths) as scene:
+        mask = np.concatenate(list(map_scene(BlindAtItsEdges(70), scene)))
+    assert mask.shape == (1100, 980)
+    assert (mask[:50] == NODATA).all()
+    assert (mask[50:-3, 3:-3] == 1).all()
