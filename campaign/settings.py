@@ -66,9 +66,9 @@ class Quality(Section):
 
 class Training(Section):
     network: str = "light"
-    """One of "light", "unet", "unet++", "linknet", "fpn", "deeplabv3" and "deeplabv3+"."""
+    """One of "light", "fast", "unet", "unet++", "linknet", "fpn", "deeplabv3" and "deeplabv3+"."""
     encoder: str = "mobilenetv2_100"
-    """The pretrained encoder of any network but "light", by its name in timm."""
+    """The pretrained encoder of any network but "light" and "fast", by its name in timm."""
     retrain_every: PositiveInt = 16
     """The model is retrained once this many labels are new or changed, and sooner at first."""
     minutes: float = Field(default=2, gt=0)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import groupby, islice
+from functools import cached_property, partial
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import torch
@@ -15,16 +15,17 @@ from torch.nn import functional
 
 from imagery.scene import Layout, Pixels
 from ml_backend.calibration import Calibration
-from ml_backend.device import best_device, fast_precision
+from ml_backend.device import best_device, fast_precision, side_by_side
 from ml_backend.errors import ModelError
 from ml_backend.networks import Network, build
 from ml_backend.networks.parts import folded
 from ml_backend.prediction import Prediction
 from ml_backend.pretrained import encoder_weights
-from ml_backend.recipe import Record
+from ml_backend.recipe import FAST, Record
 from ml_backend.scaling import Scaling
 
 METADATA_KEY = "terraloop"
+MIRRORS = ([-1], [-2], [-1, -2])
 # Input pixels at a time. A processor is fastest on what stays in its cache.
 BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
 
@@ -69,9 +70,9 @@ class SegmentationModel:
     def save(self, path: Path) -> None:
         weights = {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_bytes(save(weights, {METADATA_KEY: self.description.model_dump_json()}))
-        partial.replace(path)
+        draft = path.with_name(f".{path.name}.partial")
+        draft.write_bytes(save(weights, {METADATA_KEY: self.description.model_dump_json()}))
+        draft.replace(path)
 
     def described(self, **changes: BaseModel) -> "SegmentationModel":
         return replace(self, description=self.description.model_copy(update=changes))
@@ -92,20 +93,26 @@ class SegmentationModel:
         return next(self.network.parameters()).device
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
+        work = partial(self._predict, self._for_inference)
+        return chain.from_iterable(side_by_side(work, self._batches(tiles), self.device))
+
+    def _batches(self, tiles: Iterable[Pixels]) -> Iterator[list[Pixels]]:
         room = BATCH_PIXELS[self.device.type] * self.description.scaling.shrink**2
         for (height, width), alike in groupby(tiles, lambda tile: tile.valid.shape):
             while batch := list(islice(alike, max(1, room // (height * width)))):
-                yield from self._predict(batch)
+                yield batch
 
     @cached_property
     def _for_inference(self) -> Network:
         return folded(self.network)
 
     @torch.inference_mode()
-    def _predict(self, tiles: Sequence[Pixels]) -> list[Prediction]:
+    def _predict(self, network: Network, tiles: Sequence[Pixels]) -> list[Prediction]:
         scaling, calibration = self.description.scaling, self.description.calibration
         images = scaling.apply(tiles, self.device)
-        logits, features = run(self._for_inference, images, tiles[0].valid.shape, scaling.shrink)
+        # What half resolution saves is spent on four mirror images, which is more accurate.
+        mirrored = scaling.shrink == 2 and self.record.recipe.network != FAST
+        logits, features = run(network, images, tiles[0].valid.shape, scaling.shrink, mirrored)
         probability = with_background(logits * calibration.scale + calibration.shift).softmax(1)
         doubt = functional.interpolate(
             1 - probability.amax(1, True), features.shape[2:], mode="area"
@@ -123,7 +130,7 @@ class SegmentationModel:
 
 
 def run(
-    network: Network, images: Tensor, shape: Sequence[int], shrink: int
+    network: Network, images: Tensor, shape: Sequence[int], shrink: int, mirrored: bool = False
 ) -> tuple[Tensor, Tensor]:
     """Logits on the source's pixels, of which there are `shape`, and the network's features."""
     right, bottom = (-side % network.stride for side in images.shape[:-3:-1])
@@ -131,6 +138,8 @@ def run(
         images = functional.pad(images, (0, right, 0, bottom, 0, 0), "replicate")
     with fast_precision(images.device):
         logits, features = network(images)
+        if mirrored:
+            logits = sum((network(images.flip(m))[0].flip(m) for m in MIRRORS), logits) / 4
     size = [side * shrink for side in images.shape[-2:]]
     logits = functional.interpolate(logits.float().contiguous(), size, mode="bilinear")
     return logits[..., : shape[0], : shape[1]], features.float()

@@ -3,8 +3,12 @@
 torch's own Muon takes no convolutions, and works in bfloat16, which most processors emulate.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
+
+from ml_backend.device import lanes, side_by_side
 
 MOMENTUM = 0.9
 DECAY = 0.01
@@ -19,14 +23,21 @@ class Optimiser:
         others = [weight for weight in weights if weight not in self._momenta]
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=DECAY, fused=True)
 
-    @torch.no_grad()
     def step(self, rate: float) -> None:
         """Follow the gradients, and clear them."""
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         self._adam.zero_grad()
-        for weight, momentum in self._momenta.items():
+        weights = list(self._momenta)
+        count = lanes(weights[0].device)
+        shares = (weights[lane::count] for lane in range(count))
+        list(side_by_side(partial(self._muon, rate), shares, weights[0].device))
+
+    @torch.no_grad()
+    def _muon(self, rate: float, weights: list[nn.Parameter]) -> None:
+        for weight in weights:
             if weight.grad is not None:
+                momentum = self._momenta[weight]
                 ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
                 update = _orthogonal(ahead.flatten(1))
                 size = rate * ADAM_RMS * max(update.shape) ** 0.5

@@ -9,8 +9,8 @@ from imagery.class_maps import MAX_CLASSES
 from ml_backend.errors import ModelError
 from quality_plugins.accuracy import Accuracy
 
-LIGHT = "light"
-NETWORKS = (LIGHT, "unet", "unet++", "linknet", "fpn", "deeplabv3", "deeplabv3+")
+LIGHT, FAST = "light", "fast"  # One network, but "fast" always reads at half resolution.
+NETWORKS = (LIGHT, FAST, "unet", "unet++", "linknet", "fpn", "deeplabv3", "deeplabv3+")
 ENCODER = "mobilenetv2_100"
 
 
@@ -19,7 +19,7 @@ class Recipe(BaseModel, frozen=True):
     encoder: str = ENCODER
     classes: Annotated[int, Field(ge=2, le=MAX_CLASSES)] = 2
     seconds: float = 120
-    steps: int = 0  # If set, the budget in place of `seconds`: the same work on any machine.
+    steps: int = 0  # If set, the budget in place of `seconds`.
     seed: int | None = None
 
     def check(self) -> None:
@@ -32,9 +32,9 @@ class Recipe(BaseModel, frozen=True):
             raise ModelError(
                 f"{self.encoder!r} is not a name in timm. Choose one such as resnet18."
             )
-        if self.network == LIGHT and self.encoder != ENCODER:
+        if self.network in (LIGHT, FAST) and self.encoder != ENCODER:
             raise ModelError(
-                f"The {LIGHT} network is built on {ENCODER}. "
+                f"The {self.network} network is built on {ENCODER}. "
                 f"To use {self.encoder}, choose another network too, such as unet."
             )
 

@@ -14,6 +14,8 @@ from imagery.scene import Layout, Pixels
 from ml_backend.errors import ModelError
 from ml_backend.samples import Sample
 
+Shrink = Literal[1, 2]
+
 COARSE = 8  # Pixels of object for each pixel of outline. A square 32 pixels a side has as many.
 
 
@@ -21,7 +23,7 @@ class Scaling(BaseModel, frozen=True):
     layout: Layout
     mean: list[list[FiniteFloat]]  # (dates, bands), in the source's units.
     deviation: list[list[PositiveFloat]]
-    shrink: Literal[1, 2] = 1
+    shrink: Shrink = 1
 
     @model_validator(mode="after")
     def _has_every_band(self) -> Self:
@@ -30,7 +32,7 @@ class Scaling(BaseModel, frozen=True):
         return self
 
     @classmethod
-    def fit(cls, samples: Sequence[Sample]) -> Self:
+    def fit(cls, samples: Sequence[Sample], shrink: Shrink) -> Self:
         step = 1 + len(samples) // 8  # So that the sample stays the size of a few tiles.
         values = np.concatenate(
             [s.pixels.bands[..., s.pixels.valid][..., ::step] for s in samples], -1, dtype=float
@@ -40,7 +42,7 @@ class Scaling(BaseModel, frozen=True):
             layout=samples[0].pixels.layout,
             mean=values.mean(axis=-1).tolist(),
             deviation=np.where(deviation > 0, deviation, 1).tolist(),
-            shrink=fitting_shrink(samples),
+            shrink=shrink,
         )
 
     def apply(self, tiles: Sequence[Pixels], device: torch.device) -> Tensor:
@@ -63,7 +65,7 @@ class Scaling(BaseModel, frozen=True):
         return shrunk.view(*images.shape[:3], *shrunk.shape[-2:])
 
 
-def fitting_shrink(samples: Sequence[Sample]) -> Literal[1, 2]:
+def fitting_shrink(samples: Sequence[Sample]) -> Shrink:
     """Large objects are read at half resolution: twice the context, for a quarter of the work."""
     area = outline = 0
     for sample in samples:

@@ -8,18 +8,20 @@ import torch
 
 from ml_backend.calibration import calibrate
 from ml_backend.crops import Crops
+from ml_backend.device import lanes, side_by_side
 from ml_backend.errors import ModelError
 from ml_backend.learner import Lesson
 from ml_backend.model import Description, SegmentationModel
 from ml_backend.objective import f1_on, loss_on
 from ml_backend.optimiser import Optimiser
 from ml_backend.progress import Progress, quietly
-from ml_backend.recipe import Point, Recipe, Record
-from ml_backend.samples import count_with_objects, digest
-from ml_backend.scaling import Scaling, fitting_shrink
+from ml_backend.recipe import FAST, Point, Recipe, Record
+from ml_backend.samples import Sample, count_with_objects, digest
+from ml_backend.scaling import Scaling, Shrink, fitting_shrink
 from ml_backend.validation import Trial
 
-BATCH = {"cpu": 8, "cuda": 64}
+SMALLEST_BATCH, LARGEST_BATCH = 8, 64
+CROPS_A_LANE = {"cpu": 4, "cuda": 64}
 CROP = 96  # As the network sees it.
 LEARNING_RATE = 3e-3
 WARM_UP = 0.05  # Share of the budget.
@@ -77,10 +79,8 @@ def _fit(
     budget = _Budget(lesson.recipe, last.step, monotonic() - last.seconds)
     spent = spent_by_last = budget.spent
     while spent < 1:
-        loss = loss_on(model, crops.draw(BATCH[model.device.type]))
-        loss.backward()
+        losses.append(_backward(model, crops))
         optimiser.step(LEARNING_RATE * min(0.02 + spent / WARM_UP, (1 - spent) / (1 - WARM_UP)))
-        losses.append(loss.detach())
         budget.step += 1
         spent = budget.spent
         is_due = len(losses) >= FEWEST_STEPS_A_POINT and spent - spent_by_last >= 1 / MOST_POINTS
@@ -99,6 +99,20 @@ def _fit(
     return model
 
 
+def _backward(model: SegmentationModel, crops: Crops) -> torch.Tensor:
+    """Add up the gradients of one batch, which is shared among the cores. Gives its loss."""
+    each = CROPS_A_LANE[model.device.type]
+    count = min(lanes(model.device), LARGEST_BATCH // each)
+
+    def learn_from(share: list[Sample]) -> torch.Tensor:
+        loss = loss_on(model, share) / count
+        loss.backward()
+        return loss.detach()
+
+    shares = (crops.draw(max(each, SMALLEST_BATCH // count)) for _ in range(count))
+    return torch.stack(list(side_by_side(learn_from, shares, model.device))).sum()
+
+
 def _resumed(lesson: Lesson) -> SegmentationModel | None:
     """The optimiser's averages are not kept: they fill again within a few steps."""
     if not (lesson.checkpoint and lesson.checkpoint.exists()):
@@ -110,11 +124,11 @@ def _resumed(lesson: Lesson) -> SegmentationModel | None:
 
 def _begun(lesson: Lesson) -> SegmentationModel:
     record = Record(recipe=lesson.recipe)
+    shrink: Shrink = 2 if lesson.recipe.network == FAST else fitting_shrink(lesson.training)
     start = SegmentationModel.load(lesson.start) if lesson.start else None
     if start is None or start.record.recipe.architecture != lesson.recipe.architecture:
-        scaling = Scaling.fit(lesson.training)
+        scaling = Scaling.fit(lesson.training, shrink)
         return SegmentationModel.pretrained(Description(record=record, scaling=scaling))
-    shrink = fitting_shrink(lesson.training)
     scaling = start.description.scaling.model_copy(update={"shrink": shrink})
     return SegmentationModel(start.network, Description(record=record, scaling=scaling))
 

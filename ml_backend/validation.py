@@ -10,12 +10,13 @@ from imagery.masks import Mask
 from ml_backend.learner import Model
 from ml_backend.samples import Sample, count_with_objects
 from quality_plugins.accuracy import Accuracy, confusion
-from quality_plugins.masks.effort import objects_to_draw
+from quality_plugins.masks.effort import effort
 
 TILES_WITH_CHANGE = 3  # With fewer, validation says nothing.
 RESAMPLES = 2000
 SIGNIFICANCE = 0.05
-USABLE_IOU = 0.5  # Lenient, since the labels that a model is held to are drawn by hand too.
+USABLE_IOU = 0.5  # Lenient, since the labels that a model is held to are not exact either.
+DELETION = 0.2  # A click and a key, as a share of the time that drawing an object takes.
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,11 @@ class Trial:
     @property
     def saving(self) -> float:
         """The share of the drawing that its masks would save as pre-labels, from 0 to 1."""
-        afresh = sum(objects_to_draw(sample.mask) for sample in self.samples)
-        corrected = sum(
-            objects_to_draw(sample.mask, mask, USABLE_IOU)
-            for sample, mask in zip(self.samples, self.masks, strict=True)
-        )
-        return max(0, afresh - corrected) / max(afresh, 1)
+        afresh = sum(effort(sample.mask).drawn for sample in self.samples)
+        pairs = zip(self.samples, self.masks, strict=True)
+        efforts = [effort(sample.mask, mask, USABLE_IOU) for sample, mask in pairs]
+        left = sum(each.drawn + DELETION * each.deleted for each in efforts)
+        return max(0, afresh - left) / max(afresh, 1)
 
     def less(self, other: "Trial") -> Difference:
         """By a paired bootstrap over the tiles."""

@@ -36,6 +36,7 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
                 return None
             live = session.get(Version, facts.LIVE_VERSION.get(session))
             validation = validation_samples(loop, session)
+            committee = {} if facts.ENDED.get(session) else loop.committee
             version = Version(
                 started_from=live.id if live else None,
                 training_tiles=len(training),
@@ -47,9 +48,9 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
         recipe = loop.recipe.model_copy(update={"seed": int(loop.rng.integers(2**32))})
         start = campaign.model_path(live.id) if live else None
         lesson = Lesson(list(training.values()), validation, recipe, start, checkpoint)
-        parts = 1 + len(loop.committee)
+        parts = 1 + len(committee)
         model = loop.kind.learner.train(lesson, part_of(progress, 0, parts))
-        for index, (network, path) in enumerate(loop.committee.items(), 1):
+        for index, (network, path) in enumerate(committee.items(), 1):
             member = _lesson_for_member(lesson, network, path)
             loop.kind.learner.train(member, part_of(progress, index, parts)).save(path)
 

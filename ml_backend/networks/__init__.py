@@ -9,7 +9,7 @@ from pathlib import Path
 from imagery.scene import Layout
 from ml_backend.networks.light import LightNetwork
 from ml_backend.networks.published import PublishedNetwork
-from ml_backend.recipe import LIGHT, Recipe
+from ml_backend.recipe import FAST, LIGHT, Recipe
 
 Network = LightNetwork | PublishedNetwork
 
@@ -17,4 +17,5 @@ Network = LightNetwork | PublishedNetwork
 def build(recipe: Recipe, layout: Layout, weights: Path | None = None) -> Network:
     """`weights` are those of the pretrained encoder."""
     recipe.check()
-    return (LightNetwork if recipe.network == LIGHT else PublishedNetwork)(recipe, layout, weights)
+    kind = LightNetwork if recipe.network in (LIGHT, FAST) else PublishedNetwork
+    return kind(recipe, layout, weights)

@@ -23,7 +23,7 @@ class PublishedNetwork(nn.Module):
             whole = smp.create_model(
                 recipe.network.replace("+", "plus"),
                 f"tu-{recipe.encoder}",
-                encoder_weights="imagenet" if weights else None,
+                encoder_weights=True if weights else None,
                 in_channels=layout.bands,
                 classes=recipe.classes - 1,
                 pretrained_cfg_overlay={"file": weights},

@@ -28,7 +28,7 @@ def _spread(candidates: Sequence[Candidate]) -> list[int]:
     """Greedily the hardest, each marked down for its likeness to those already taken."""
     if not candidates:
         return []
-    worth = np.array([candidate.difficulty for candidate in candidates])
+    worth = np.array([candidate.difficulty for candidate in candidates], float)
     looks = np.array([candidate.signature for candidate in candidates], float)
     looks -= looks.mean(axis=0)
     looks /= np.linalg.norm(looks, axis=1, keepdims=True).clip(1e-12)

@@ -1,5 +1,7 @@
 """How much drawing a mask takes, counted in objects."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
@@ -10,20 +12,26 @@ SPECK = 10  # Pixels. Anything smaller is not seen, and so not drawn or correcte
 TOUCHING = np.ones((3, 3), bool)
 
 
-def objects_to_draw(target: ArrayLike, start: ArrayLike | None = None, good: float = 0.7) -> int:
-    """How many objects must be drawn, corrected or deleted to get from `start` to `target`.
+class Effort(NamedTuple):
+    drawn: int  # Or corrected.
+    deleted: int
+
+
+def effort(target: ArrayLike, start: ArrayLike | None = None, good: float = 0.7) -> Effort:
+    """The objects that it takes to get from `start`, or from nothing, to `target`.
 
     Objects that touch, in either mask, form a group. A group with an IoU of `good` is left alone.
-    Any other costs as many objects as the busier of the two masks has in it.
+    In any other, the target's objects are drawn, and those of the start beyond that are deleted.
     """
     begun = np.zeros(np.shape(target), np.uint8) if start is None else start
     wanted, drawn = as_masks({"the target": target, "the start": begun})
     known = (wanted != NODATA) & (drawn != NODATA)
     classes = np.setdiff1d(np.union1d(wanted[wanted > 0], drawn[drawn > 0]), NODATA)
-    return sum(_count((wanted == c) & known, (drawn == c) & known, good) for c in classes)
+    counts = [_count((wanted == c) & known, (drawn == c) & known, good) for c in classes]
+    return Effort(sum(count.drawn for count in counts), sum(count.deleted for count in counts))
 
 
-def _count(wanted: NDArray[np.bool_], drawn: NDArray[np.bool_], good: float) -> int:
+def _count(wanted: NDArray[np.bool_], drawn: NDArray[np.bool_], good: float) -> Effort:
     groups, count = ndimage.label(wanted | drawn, TOUCHING)
 
     def objects_by_group(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -34,5 +42,5 @@ def _count(wanted: NDArray[np.bool_], drawn: NDArray[np.bool_], good: float) -> 
     shared, union = (
         np.bincount(groups[part], minlength=count + 1) for part in (wanted & drawn, wanted | drawn)
     )
-    costs = np.maximum(objects_by_group(wanted), objects_by_group(drawn))
-    return int(costs[shared < good * union].sum())
+    needed, found = (objects_by_group(mask)[shared < good * union] for mask in (wanted, drawn))
+    return Effort(int(needed.sum()), int((found - needed).clip(0).sum()))

@@ -16,10 +16,10 @@ def train(
     minutes: Annotated[float, typer.Option(min=0.001, help="How long to train.")] = 2,
     steps: Annotated[int, typer.Option(min=0, help="Train this many steps instead.")] = 0,
     network: Annotated[
-        str, typer.Option(help="light, unet, unet++, linknet, fpn, deeplabv3 or deeplabv3+.")
+        str, typer.Option(help="light, fast, unet, unet++, linknet, fpn, deeplabv3 or deeplabv3+.")
     ] = "light",
     encoder: Annotated[
-        str, typer.Option(help="A timm name, for any network but light.")
+        str, typer.Option(help="A timm name, for any network but light and fast.")
     ] = "mobilenetv2_100",
     start: Annotated[Path | None, typer.Option(help="A model to go on from.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the random choices.")] = None,

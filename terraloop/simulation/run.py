@@ -18,7 +18,7 @@ from label_configs.outline_change import OutlineChange
 from ml_backend.datasets import Dataset
 from ml_backend.learner import Learner
 from ml_backend.validation import Trial
-from quality_plugins.masks.effort import objects_to_draw
+from quality_plugins.masks.effort import effort
 from sync import cycle, intake, team
 from sync.channels.memory import MemoryChannel, MemoryTask
 from sync.kinds.kind import Kind
@@ -116,7 +116,7 @@ class _Simulation:
         drawn = PROFILES[self._team[person]].draw(truth, prelabel, loop.rng)
         self._channel.submit(task, person, question.to_result(drawn), seconds=SECONDS_A_TASK)
         self._answers += 1
-        self._objects += objects_to_draw(drawn, prelabel)
+        self._objects += sum(effort(drawn, prelabel))
 
     def _labels_while_open(self) -> int:
         """To train on, or 0 once no more tiles will be begun: the last training is then near."""
@@ -132,5 +132,5 @@ class _Simulation:
                 live = facts.LIVE_VERSION.get(session)
                 tiles = session.scalar(select(func.count(Label.entry_id))) or 0
             f1 = Trial.of(self._loop.model(live), self._exam).scores.f1
-            effort = version.training_tiles, tiles, self._answers, self._objects
-            yield Milestone(self._plan.name, self._seed, *effort, f1)
+            spent = version.training_tiles, tiles, self._answers, self._objects
+            yield Milestone(self._plan.name, self._seed, *spent, f1)

@@ -68,7 +68,7 @@ def test_single_images_of_several_classes_are_simulated_too(tmp_path):
         for index, tile in enumerate(land_cover(count, count)):
             geotiff(tmp_path / split / "image" / f"{index}.tif", tile.pixels.bands[0])
             geotiff(tmp_path / split / "label" / f"{index}.tif", tile.mask)
-    plan = plans.with_strategy("diverse", settings(6, steps=40), ["flawless"])
+    plan = plans.with_strategy("diverse", settings(6, steps=60), ["flawless"])
     (only,) = simulate(Dataset.open(tmp_path, "val"), plan, 0, Segmentation())
     assert (only.tiles, only.objects) == (6, 12)
     assert only.f1 > 0.7

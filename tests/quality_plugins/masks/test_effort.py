@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from quality_plugins.masks.effort import objects_to_draw
+from quality_plugins.masks.effort import effort
 from quality_plugins.values import NODATA
 
 
@@ -18,19 +18,19 @@ THREE = boxes((0, 10), (20, 30), (40, 50))
 @pytest.mark.parametrize(
     ("start", "expected"),
     [
-        pytest.param(None, 3, id="from nothing"),
-        pytest.param(THREE, 0, id="already right"),
-        pytest.param(boxes((1, 10), (20, 31), (40, 50)), 0, id="nearly right"),
-        pytest.param(boxes((0, 10), (20, 24)), 2, id="one poor and one missing"),
-        pytest.param(THREE + boxes((70, 80)), 1, id="one to delete"),
-        pytest.param(np.ones_like(THREE), 3, id="one blob over all of them"),
-        pytest.param(2 * THREE, 6, id="all of another class"),
-        pytest.param(THREE + np.eye(14, 100, 95, np.uint8), 0, id="a speck"),
+        pytest.param(None, (3, 0), id="from nothing"),
+        pytest.param(THREE, (0, 0), id="already right"),
+        pytest.param(boxes((1, 10), (20, 31), (40, 50)), (0, 0), id="nearly right"),
+        pytest.param(boxes((0, 10), (20, 24)), (2, 0), id="one poor and one missing"),
+        pytest.param(THREE + boxes((70, 80)), (0, 1), id="one to delete"),
+        pytest.param(np.ones_like(THREE), (3, 0), id="one blob over all of them"),
+        pytest.param(2 * THREE, (3, 3), id="all of another class"),
+        pytest.param(THREE + np.eye(14, 100, 95, np.uint8), (0, 0), id="a speck"),
     ],
 )
 def test_objects_are_counted_as_a_person_would_fix_them(start, expected):
-    assert objects_to_draw(THREE, start) == expected
+    assert effort(THREE, start) == expected
 
 
 def test_nothing_is_drawn_on_nodata():
-    assert objects_to_draw(boxes((0, 10), value=NODATA), boxes((0, 10))) == 0
+    assert effort(boxes((0, 10), value=NODATA), boxes((0, 10))) == (0, 0)
