@@ -21,20 +21,20 @@ from terraloop.simulation.batch import simulate_all
 TEAM = ["careful"] * 4 + ["careless"]
 
 
-def strategies(settings, seeds, pool):
+def strategies(settings, options, pool):
     for name in dict.fromkeys(["committee", "diverse", "random", *registry.names(GROUP)]):
-        labels = 96 if name in ("diverse", "random") else 48
+        labels = options.tiles if name in ("diverse", "random") else options.tiles // 2
         # One network scores the whole pool in a minute. Random order needs none of that.
         minutes = 1e-6 if name == "random" else 1
         own = plans.changed(settings, stopping={"labels": labels}, selection={"minutes": minutes})
-        for seed in range(1 if name == "committee" else seeds):
+        for seed in range(1 if name == "committee" else options.seeds):
             yield plans.with_strategy(name, own, [plans.FLAWLESS]), seed
 
 
-def system(settings, seeds, pool):
+def system(settings, options, pool):
     ours = plans.with_strategy("diverse", settings, TEAM, answers=3 * pool // 5)
     for plan in (plans.usual_way(3, settings, TEAM), ours, plans.usual_way(1, settings, TEAM)):
-        yield from ((plan, seed) for seed in range(seeds))
+        yield from ((plan, seed) for seed in range(options.seeds))
 
 
 def main() -> None:
@@ -43,6 +43,7 @@ def main() -> None:
     parser.add_argument("experiment", choices=experiments)
     parser.add_argument("dataset", nargs="?", default="levir_cd")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--tiles", type=int, default=96, help="for diverse and random; others half")
     parser.add_argument("--steps", type=int, default=150)
     parser.add_argument("--output", type=Path, default=Path("simulation"))
     options = parser.parse_args()
@@ -50,7 +51,7 @@ def main() -> None:
     dataset = Dataset.open(data_folder() / "imagery" / options.dataset, "test")
     settings = plans.changed(Settings(kind="change"), training={"steps": options.steps})
     pool = len(images_in(dataset.folders["train"][-1]))
-    runs = list(experiments[options.experiment](settings, options.seeds, pool))
+    runs = list(experiments[options.experiment](settings, options, pool))
     options.output.mkdir(parents=True, exist_ok=True)
     stem, milestones = options.output / f"{options.experiment}-{options.dataset}", []
     for finished in simulate_all(dataset, runs, usable_cores()):

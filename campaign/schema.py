@@ -231,7 +231,7 @@ class Version(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     added_at: Mapped[datetime]
     imported_from: Mapped[str | None]  # The file's name.
-    started_from: Mapped[int | None]  # The version that was live when its training began.
+    started_from: Mapped[int | None]  # The version whose weights its training began with.
     training_tiles: Mapped[int]
     # The serial of each label that it was trained on, by the tile's name.
     labels: Mapped[dict[str, int]] = mapped_column(JSON, deferred=True)

@@ -53,8 +53,15 @@ class SegmentationModel:
         try:
             with safe_open(path, "pt") as file:
                 description = Description.model_validate_json(file.metadata()[METADATA_KEY])
-            network = build(description.record.recipe, description.scaling.layout)
-            network.load_state_dict(load_file(path))
+            weights, design = (
+                load_file(path),
+                (description.record.recipe, description.scaling.layout),
+            )
+            # Tried without memory first, or a small file could describe a network of any size.
+            with torch.device("meta"):
+                build(*design).load_state_dict(weights, assign=True)
+            network = build(*design)
+            network.load_state_dict(weights)
         except (
             OSError,
             SafetensorError,
@@ -65,6 +72,8 @@ class SegmentationModel:
         ) as error:
             cause = "is not a Terraloop model" if path.exists() else "does not exist"
             raise ModelError(f"{path} {cause}. Name a file made by `terraloop train`.") from error
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise ModelError(f"{path} is damaged: some weights are not numbers. Train it again.")
         return cls(_placed(network).eval(), description)
 
     def save(self, path: Path) -> None:

@@ -13,9 +13,9 @@ from ml_backend.samples import Sample
 JITTER = 0.15  # Of contrast and brightness, in standard deviations, for each date apart.
 
 
-def loss_on(model: SegmentationModel, crops: Sequence[Sample]) -> Tensor:
+def loss_on(model: SegmentationModel, crops: Sequence[Sample], rng: np.random.Generator) -> Tensor:
     """Cross-entropy plus Dice. Each pixel counts by its label's weight, and nodata for nothing."""
-    logs, masks = _read(model, crops, jitter=JITTER)
+    logs, masks = _read(model, crops, rng)
     weights = torch.tensor([crop.weight for crop in crops], device=masks.device)
     weights = (masks != NODATA) * (weights / weights.mean().clamp(min=1e-6))[:, None, None, None]
     truth = (masks == torch.arange(logs.shape[1], device=masks.device)[:, None, None]) * weights
@@ -30,7 +30,7 @@ def loss_on(model: SegmentationModel, crops: Sequence[Sample]) -> Tensor:
 def f1_on(model: SegmentationModel, crops: Sequence[Sample]) -> float:
     """Of the network as it stands, in the middle of training."""
     model.network.eval()
-    logs, masks = _read(model, crops, jitter=0)
+    logs, masks = _read(model, crops)
     model.network.train()
     drawn, truth = (x[masks != NODATA] for x in (logs.max(1, keepdim=True).indices, masks))
     marked = int(drawn.count_nonzero() + truth.count_nonzero())
@@ -38,18 +38,23 @@ def f1_on(model: SegmentationModel, crops: Sequence[Sample]) -> float:
 
 
 def _read(
-    model: SegmentationModel, crops: Sequence[Sample], jitter: float
+    model: SegmentationModel, crops: Sequence[Sample], rng: np.random.Generator | None = None
 ) -> tuple[Tensor, Tensor]:
     """Log probabilities as (batch, classes, side, side), and masks as (batch, 1, side, side)."""
     scaling, device = model.description.scaling, model.device
     images = scaling.apply([crop.pixels for crop in crops], device)
-
-    def noise(overall: float, by_band: float) -> Tensor:
-        common = torch.randn(*images.shape[:2], 1, 1, 1, device=device)
-        own = torch.randn(*images.shape[:3], 1, 1, device=device)
-        return jitter * (overall * common + by_band * own)
-
-    images = torch.addcmul(noise(1.5, 0.5), images, 1 + noise(1, 1 / 3))
+    if rng:
+        images = _jittered(images, rng)
     logits, _ = run(model.network, images, crops[0].mask.shape, scaling.shrink)
     masks = torch.from_numpy(np.stack([crop.mask for crop in crops])).to(device)
     return with_background(logits).log_softmax(1), masks[:, None]
+
+
+def _jittered(images: Tensor, rng: np.random.Generator) -> Tensor:
+    def noise(overall: float, by_band: float) -> Tensor:
+        values = rng.normal(0, overall, (*images.shape[:2], 1)) + rng.normal(
+            0, by_band, images.shape[:3]
+        )
+        return torch.from_numpy(JITTER * values[..., None, None]).to(images)
+
+    return torch.addcmul(noise(1.5, 0.5), images, 1 + noise(1, 1 / 3))

@@ -38,6 +38,10 @@ class Recipe(BaseModel, frozen=True):
                 f"To use {self.encoder}, choose another network too, such as unet."
             )
 
+    def spent(self, step: int, seconds: float) -> float:
+        """The share of the budget."""
+        return min(step / self.steps if self.steps else seconds / self.seconds, 1)
+
     @property
     def architecture(self) -> tuple[str, str, int]:
         """What must match for one model to start from another's weights."""
@@ -50,12 +54,13 @@ class Point(BaseModel, frozen=True):
     step: int
     seconds: float
     loss: float
-    f1: float | None
+    f1: Annotated[float, Field(ge=0, le=1)] | None
 
 
 class Record(BaseModel, frozen=True):
     recipe: Recipe
     device: str = "cpu"
+    batch: int = 0  # Crops in a step, which depends on the machine.
     training_tiles: int = 0
     validation_tiles: int = 0
     data: str = ""  # A digest of the training tiles, their labels and their weights.

@@ -1,6 +1,6 @@
 """Training within a budget of time or of steps."""
 
-from dataclasses import dataclass
+import math
 from time import monotonic
 
 import numpy as np
@@ -15,7 +15,7 @@ from ml_backend.model import Description, SegmentationModel
 from ml_backend.objective import f1_on, loss_on
 from ml_backend.optimiser import Optimiser
 from ml_backend.progress import Progress, quietly
-from ml_backend.recipe import FAST, Point, Recipe, Record
+from ml_backend.recipe import FAST, Point, Record
 from ml_backend.samples import Sample, count_with_objects, digest
 from ml_backend.scaling import Scaling, Shrink, fitting_shrink
 from ml_backend.validation import Trial
@@ -27,42 +27,29 @@ LEARNING_RATE = 3e-3
 WARM_UP = 0.05  # Share of the budget.
 
 # Each point on the curve is also a checkpoint, and costs about as much as two steps.
-MOST_POINTS = 40
+POINT_EVERY = 1 / 40  # Of the budget.
 FEWEST_STEPS_A_POINT = 50
 WATCHED_CROPS = 32
-
-
-@dataclass
-class _Budget:
-    recipe: Recipe
-    step: int
-    began: float
-
-    @property
-    def seconds(self) -> float:
-        return monotonic() - self.began
-
-    @property
-    def spent(self) -> float:
-        recipe = self.recipe
-        return min(self.step / recipe.steps if recipe.steps else self.seconds / recipe.seconds, 1)
 
 
 def train(lesson: Lesson, progress: Progress = quietly) -> SegmentationModel:
     """The schedule follows the budget, so any machine finishes a whole one."""
     _check(lesson)
-    rng = np.random.default_rng(lesson.recipe.seed)
+    rng, data = np.random.default_rng(lesson.recipe.seed), digest(lesson.training)
     torch.manual_seed(rng.integers(2**32))
-    model = _fit(_resumed(lesson) or _begun(lesson), lesson, rng, progress)
-    model.network.eval()
-    model = model.described(calibration=calibrate(model, lesson.validation))
-    return model.recorded(
+    model = _resumed(lesson, data) or _begun(lesson)
+    model = model.recorded(
         device=model.device.type,
+        batch=sum(_shares(model.device)),
         training_tiles=len(lesson.training),
         validation_tiles=len(lesson.validation),
-        data=digest(lesson.training),
-        scores=Trial.of(model, lesson.validation).scores if lesson.validation else None,
+        data=data,
     )
+    model = _fit(model, lesson, rng, progress)
+    model.network.eval()
+    model = model.described(calibration=calibrate(model, lesson.validation))
+    scores = Trial.of(model, lesson.validation).scores if lesson.validation else None
+    return model.recorded(scores=scores)
 
 
 def _fit(
@@ -75,51 +62,64 @@ def _fit(
     watched = lesson.validation and Crops(lesson.validation, side, rng).draw(WATCHED_CROPS)
 
     optimiser, losses = Optimiser(model.network.train()), []
-    last = model.record.curve[-1] if model.record.curve else Point(step=0, seconds=0, loss=0, f1=0)
-    budget = _Budget(lesson.recipe, last.step, monotonic() - last.seconds)
-    spent = spent_by_last = budget.spent
+    step, seconds = max(((p.step, p.seconds) for p in model.record.curve), default=(0, 0.0))
+    began = monotonic() - seconds
+    spent = spent_by_last_point = lesson.recipe.spent(step, seconds)
     while spent < 1:
-        losses.append(_backward(model, crops))
+        losses.append(_backward(model, crops, rng))
         optimiser.step(LEARNING_RATE * min(0.02 + spent / WARM_UP, (1 - spent) / (1 - WARM_UP)))
-        budget.step += 1
-        spent = budget.spent
-        is_due = len(losses) >= FEWEST_STEPS_A_POINT and spent - spent_by_last >= 1 / MOST_POINTS
+        step, seconds = step + 1, monotonic() - began
+        spent = lesson.recipe.spent(step, seconds)
+        is_due = len(losses) >= FEWEST_STEPS_A_POINT and spent - spent_by_last_point >= POINT_EVERY
         if is_due or spent == 1:
-            point = Point(
-                step=budget.step,
-                seconds=budget.seconds,
-                loss=float(torch.stack(losses).mean()),
-                f1=f1_on(model, watched) if watched else None,
-            )
+            if not math.isfinite(loss := float(torch.stack(losses).mean())):
+                raise ModelError(
+                    "Training overflowed. Tag any fill value in the imagery as nodata."
+                )
+            f1 = f1_on(model, watched) if watched else None
+            point = Point(step=step, seconds=seconds, loss=loss, f1=f1)
             model = model.recorded(curve=(*model.record.curve, point))
-            losses, spent_by_last = [], spent
+            losses, spent_by_last_point = [], spent
             if lesson.checkpoint:
                 model.save(lesson.checkpoint)
         progress(spent)
     return model
 
 
-def _backward(model: SegmentationModel, crops: Crops) -> torch.Tensor:
-    """Add up the gradients of one batch, which is shared among the cores. Gives its loss."""
-    each = CROPS_A_LANE[model.device.type]
-    count = min(lanes(model.device), LARGEST_BATCH // each)
+def _shares(device: torch.device) -> list[int]:
+    """How many crops of a batch each core takes."""
+    each = CROPS_A_LANE[device.type]
+    count = min(lanes(device), LARGEST_BATCH // each)
+    return [max(each, SMALLEST_BATCH // count)] * count
 
-    def learn_from(share: list[Sample]) -> torch.Tensor:
-        loss = loss_on(model, share) / count
+
+def _backward(model: SegmentationModel, crops: Crops, rng: np.random.Generator) -> torch.Tensor:
+    """Add up the gradients of one batch, and give its loss."""
+    sizes = _shares(model.device)
+
+    def learn_from(share: tuple[list[Sample], np.random.Generator]) -> torch.Tensor:
+        loss = loss_on(model, *share) / len(sizes)
         loss.backward()
         return loss.detach()
 
-    shares = (crops.draw(max(each, SMALLEST_BATCH // count)) for _ in range(count))
+    shares = zip(map(crops.draw, sizes), rng.spawn(len(sizes)), strict=True)
     return torch.stack(list(side_by_side(learn_from, shares, model.device))).sum()
 
 
-def _resumed(lesson: Lesson) -> SegmentationModel | None:
+def _resumed(lesson: Lesson, data: str) -> SegmentationModel | None:
     """The optimiser's averages are not kept: they fill again within a few steps."""
-    if not (lesson.checkpoint and lesson.checkpoint.exists()):
+    try:
+        model = SegmentationModel.load(lesson.checkpoint) if lesson.checkpoint else None
+    except ModelError:
         return None
-    model = SegmentationModel.load(lesson.checkpoint)
-    was_asked = model.record.recipe.model_copy(update={"seed": lesson.recipe.seed})
-    return model if was_asked == lesson.recipe else None
+    recipe = lesson.recipe
+    if model is None or model.record.recipe.model_copy(update={"seed": recipe.seed}) != recipe:
+        return None
+    if model.record.data == data:
+        return model
+    # Labels that have come since must be learned too, so at least half of the budget is left.
+    first_half = (p for p in model.record.curve if recipe.spent(p.step, p.seconds) <= 0.5)
+    return model.recorded(curve=tuple(first_half))
 
 
 def _begun(lesson: Lesson) -> SegmentationModel:
@@ -129,7 +129,9 @@ def _begun(lesson: Lesson) -> SegmentationModel:
     if start is None or start.record.recipe.architecture != lesson.recipe.architecture:
         scaling = Scaling.fit(lesson.training, shrink)
         return SegmentationModel.pretrained(Description(record=record, scaling=scaling))
-    scaling = start.description.scaling.model_copy(update={"shrink": shrink})
+    scaling = start.description.scaling
+    if len(lesson.training) >= start.record.training_tiles:  # A few tiles do not overrule many.
+        scaling = scaling.model_copy(update={"shrink": shrink})
     return SegmentationModel(start.network, Description(record=record, scaling=scaling))
 
 

@@ -62,19 +62,18 @@ def _rank(loop: Loop, session: Session, version: Version, ranking: int) -> None:
     models = [loop.kind.learner.load(p) for p in members if p.exists()] or [loop.model(version.id)]
     orders = queries.MOST_USEFUL_FIRST, LONGEST_UNSCORED_FIRST
     candidates: dict[int, Candidate] = {}
+    rows: dict[int, dict[str, float]] = {}
     for chunk in _in_time(loop, session, Stage.FRESH, ranking, *orders):
         # A tile that cannot be read sinks to the bottom; dispatch reports it if it is ever picked.
-        candidates |= {entry.id: Candidate(0) for entry in chunk}
+        rows |= {entry.id: {"priority": 0.0} for entry in chunk}
         for entry, predictions in predict_tiles(loop.campaign, chunk, models):
             difficulty = loop.strategy.difficulty(predictions)
             candidates[entry.id] = Candidate(difficulty, predictions[0].signature)
     priorities = loop.strategy.priorities(list(candidates.values()), loop.rng)
-    rows = [
-        {"id": entry, "ranking": ranking, "priority": priority, "difficulty": candidate.difficulty}
-        for (entry, candidate), priority in zip(candidates.items(), priorities, strict=True)
-    ]
+    for (number, candidate), priority in zip(candidates.items(), priorities, strict=True):
+        rows[number] = {"priority": priority, "difficulty": candidate.difficulty}
     with loop.campaign.lock(SYNC_LOCK):
-        session.execute(update(Entry), rows)
+        session.execute(update(Entry), [{"id": n, "ranking": ranking, **rows[n]} for n in rows])
         session.commit()
 
 

@@ -12,10 +12,11 @@ from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Stage
 from ml_backend.learner import Lesson
 from ml_backend.progress import Progress, part_of, quietly
+from ml_backend.recipe import Recipe
 from ml_backend.samples import Sample, count_with_objects
 from ml_backend.validation import Trial, can_tell
 from sync import versions
-from sync.loop import TRAINING_LOCK, Loop
+from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
 from sync.study import training_samples, validation_samples
 
 FIRST_BATCH = 6  # The first labels teach the most, so batches start at this and double.
@@ -29,12 +30,12 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
         with campaign.session() as session:
             if not (force or _is_due(loop, session)):
                 return None
-            serial = facts.LABEL_SERIAL.get(session)
+            serial, ranking = facts.LABEL_SERIAL.get(session), facts.RANKING.get(session)
             training = training_samples(loop, session)
             if not count_with_objects(training.values()):
                 facts.TRAINED_SERIAL.set(session, serial)
                 return None
-            live = session.get(Version, facts.LIVE_VERSION.get(session))
+            live = _live_to_go_on_from(loop, session)
             validation = validation_samples(loop, session)
             committee = {} if facts.ENDED.get(session) else loop.committee
             version = Version(
@@ -54,8 +55,9 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
             member = _lesson_for_member(lesson, network, path)
             loop.kind.learner.train(member, part_of(progress, index, parts)).save(path)
 
-        versions.add(loop, model, version, validation)
-        with campaign.session() as session:
+        is_best = versions.judge(loop, model, version, validation)
+        with campaign.lock(SYNC_LOCK), campaign.session() as session:
+            versions.store(loop, session, model, version, is_best, ranking)
             facts.TRAINED_SERIAL.set(session, serial)
         for unfinished in checkpoint.parent.glob("*"):
             unfinished.unlink()
@@ -72,6 +74,12 @@ def _is_due(loop: Loop, session: Session) -> bool:
     # The last few labels of a campaign are not left waiting for a full batch.
     still_open = select(Entry.id).where(*work, Entry.stage == Stage.FRESH)
     return new > 0 and bool(facts.ENDED.get(session) or not session.scalar(still_open.limit(1)))
+
+
+def _live_to_go_on_from(loop: Loop, session: Session) -> Version | None:
+    live = session.get(Version, facts.LIVE_VERSION.get(session))
+    is_alike = live and Recipe(**live.record["recipe"]).architecture == loop.recipe.architecture
+    return live if is_alike else None
 
 
 def _saving_of(loop: Loop, live: Version | None, training: Mapping[Entry, Sample]) -> float | None:

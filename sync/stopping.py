@@ -22,15 +22,15 @@ def review(loop: Loop, session: Session) -> None:
 def _target_reached(loop: Loop, session: Session) -> str | None:
     if not (target := loop.settings.stopping.target_f1):
         return None
-    best = session.get(Version, facts.BEST_VERSION.get(session))
-    if best is None or best.f1 is None or best.f1 < target:
-        return None
     set_aside = select(func.count()).where(
         Entry.question == loop.kind.learned.name, Entry.role == Role.VALIDATION
     )
-    if best.validation_tiles < VALIDATION_NEEDED * (session.scalar(set_aside) or 0):
-        return None
-    return f"version {best.id} has F1 {best.f1:.3f}, and stopping.target_f1 is {target:g}"
+    needed = VALIDATION_NEEDED * (session.scalar(set_aside) or 0)
+    for fact in (facts.LIVE_VERSION, facts.BEST_VERSION):
+        version = session.get(Version, fact.get(session))
+        if version and (version.f1 or 0) >= target and version.validation_tiles >= needed:
+            return f"version {version.id} has F1 {version.f1:.3f}, which meets stopping.target_f1"
+    return None
 
 
 def _budget_spent(loop: Loop, session: Session) -> str | None:

@@ -18,7 +18,7 @@ from ml_backend.samples import Sample
 from ml_backend.validation import TILES_WITH_CHANGE, Difference, Trial, can_tell
 from quality_plugins.accuracy import Accuracy
 from sync.errors import SyncError
-from sync.loop import SYNC_LOCK, Loop
+from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
 from sync.study import validation_samples
 
 HALF = 0.6  # A version counts as trained on half as many tiles up to this share.
@@ -32,14 +32,14 @@ class Comparison:
     difference: Difference  # The second version's F1, less the first's.
 
 
-def add(loop: Loop, model: Model, version: Version, validation: Sequence[Sample]) -> Version:
-    """Judge a model, store it as `version`, and put it live unless it is worse than the best.
+def judge(loop: Loop, model: Model, version: Version, validation: Sequence[Sample]) -> bool:
+    """Fill in what validation says of a new version, and say whether it is now the best.
 
     Each is held to the best so far, not the last, so that small losses cannot add up.
     """
     with loop.campaign.session() as session:
         best = session.get(Version, facts.BEST_VERSION.get(session))
-        half = _with_half_the_labels(session, version)
+        half = _with_half_the_labels(loop, session, version)
     version.added_at, version.record = datetime.now(UTC), model.record.model_dump(mode="json")
     version.validation_tiles, version.promotion = len(validation), Promotion.UNVALIDATED
     is_best = best is None or best.promotion == Promotion.UNVALIDATED
@@ -57,32 +57,38 @@ def add(loop: Loop, model: Model, version: Version, validation: Sequence[Sample]
         is_best = best is None or leads[best.id].f1 >= 0
         if half:
             version.gain = {"from_tiles": half.training_tiles, **asdict(leads[half.id])}
+    return is_best
 
-    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
-        version.id = (session.scalar(select(func.max(Version.id))) or 0) + 1
-        model.save(loop.campaign.model_path(version.id))
-        session.add(version)
-        if version.promotion != Promotion.WORSE:
-            _go_live(session, version.id)
+
+def store(
+    loop: Loop, session: Session, model: Model, version: Version, is_best: bool, ranking: int
+) -> None:
+    """Number a judged version, and put it live unless it is worse. Hold SYNC_LOCK.
+
+    `ranking` is as it stood before the version was made. If the admin has promoted or rolled back
+    since, their choice stays live.
+    """
+    version.id = (session.scalar(select(func.max(Version.id))) or 0) + 1
+    model.save(loop.campaign.model_path(version.id))
+    session.add(version)
+    if version.promotion != Promotion.WORSE and facts.RANKING.get(session) == ranking:
+        _go_live(session, version.id)
         if is_best:
             facts.BEST_VERSION.set(session, version.id)
-    return version
 
 
 def import_file(loop: Loop, path: Path) -> Version:
     """Add a model that was trained elsewhere. It is judged like any other."""
     model = loop.kind.learner.load(path)
-    with loop.campaign.session() as session:
-        layout = session.scalar(select(Scene.layout).limit(1))
-        if layout is None:
-            raise SyncError("There is no imagery to check the model against. Add some first.")
-        theirs = model.layout, model.record.recipe.classes
-        if theirs != (ours := (Layout(*layout), len(loop.kind.learned.legend))):
-            maps, needed = (f"{classes} classes on {layout}" for layout, classes in (theirs, ours))
-            raise SyncError(f"{path} maps {maps}. Import a model of {needed}.")
-        validation = validation_samples(loop, session)
-    version = Version(imported_from=path.name[:255], training_tiles=0, labels={})
-    return add(loop, model, version, validation)
+    with loop.campaign.lock(TRAINING_LOCK), loop.campaign.session() as session:
+        _check_fit(loop, session, model, path)
+        ranking = facts.RANKING.get(session)
+        version = Version(imported_from=path.name[:255], training_tiles=0, labels={})
+        is_best = judge(loop, model, version, validation_samples(loop, session))
+        with loop.campaign.lock(SYNC_LOCK):
+            store(loop, session, model, version, is_best, ranking)
+            session.commit()
+    return version
 
 
 def export_file(loop: Loop, number: int | None, path: Path) -> int:
@@ -151,6 +157,26 @@ def _go_live(session: Session, number: int) -> None:
     facts.RANKING.set(session, facts.RANKING.get(session) + 1)
 
 
-def _with_half_the_labels(session: Session, version: Version) -> Version | None:
-    fewer = Version.training_tiles.between(1, int(HALF * version.training_tiles))
-    return session.scalar(select(Version).where(fewer).order_by(Version.id.desc()).limit(1))
+def _check_fit(loop: Loop, session: Session, model: Model, path: Path) -> None:
+    layout = session.scalar(select(Scene.layout).limit(1))
+    if layout is None:
+        raise SyncError("There is no imagery to check the model against. Add some first.")
+    theirs, ours = model.record.recipe, loop.recipe
+    if (model.layout, theirs.classes) != (Layout(*layout), ours.classes):
+        raise SyncError(
+            f"{path} maps {theirs.classes} classes on {model.layout}. "
+            f"Import a model of {ours.classes} classes on {Layout(*layout)}."
+        )
+    if theirs.architecture != ours.architecture:
+        raise SyncError(
+            f"{path} is {theirs.network} on {theirs.encoder}, which this campaign's training could "
+            "not go on from. Set training.network and training.encoder to those first."
+        )
+
+
+def _with_half_the_labels(loop: Loop, session: Session, version: Version) -> Version | None:
+    fewer = select(Version).where(
+        Version.training_tiles.between(1, int(HALF * version.training_tiles))
+    )
+    half = session.scalar(fewer.order_by(Version.id.desc()).limit(1))
+    return half if half and loop.campaign.model_path(half.id).exists() else None

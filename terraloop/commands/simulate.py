@@ -7,7 +7,6 @@ import typer
 
 from terraloop.commands.output import JsonFlag, print_json, print_table, progress_bar
 from terraloop.errors import UsageError
-from terraloop.serving.processes import usable_cores
 
 
 def simulate(
@@ -28,6 +27,7 @@ def simulate(
     answers: Annotated[int, typer.Option(min=0, help="Answers to stop at, if sooner.")] = 0,
     steps: Annotated[int, typer.Option(min=1, help="The length of each training.")] = 300,
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each strategy.")] = 1,
+    jobs: Annotated[int, typer.Option(min=1, help="Runs at once, up to one a core.")] = 4,
     settings: Annotated[Path | None, typer.Option(help="A terraloop.toml to start from.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -58,7 +58,7 @@ def simulate(
 
     runs, milestones = [(plan, seed) for seed in range(seeds) for plan in chosen], []
     with progress_bar("Simulating") as progress:
-        for done, finished in enumerate(simulate_all(data, runs, usable_cores()), 1):
+        for done, finished in enumerate(simulate_all(data, runs, jobs), 1):
             milestones += finished
             milestones.sort(key=lambda m: ([plan.name for plan in chosen].index(m.plan), m.seed))
             report.write_table(output / "curves.csv", milestones)

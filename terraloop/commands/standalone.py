@@ -109,19 +109,13 @@ def evaluate(
     """Score masks against the truth. Precision, recall, F1 and IoU are of every class but 0."""
     import numpy as np
 
-    from imagery.class_maps import WINDOW, count_classes, open_labels
+    from imagery.class_maps import MAX_CLASSES, WINDOW, count_classes, open_labels
     from imagery.masks import NODATA
     from imagery.matching import match
     from quality_plugins.accuracy import Accuracy, confusion
 
     pairs = [files.paths for files in match([truth, predicted])]
-    of_truth, of_predicted = map(count_classes, zip(*pairs, strict=True))
-    if (of_truth == 2) != (of_predicted == 2):
-        raise UsageError(
-            f"{truth} has {of_truth} classes but {predicted} has {of_predicted}. "
-            "Save both as 0 and 255, or both as the same class numbers."
-        )
-    classes = max(of_truth, of_predicted)
+    classes = 2 if count_classes([first for first, _ in pairs]) == 2 else MAX_CLASSES
     counts = np.zeros((classes, classes), np.int64)
     for first, second in tracked(pairs, "Scoring"):
         with open_labels(first, classes) as true, open_labels(second, classes, true.raster) as said:
@@ -131,4 +125,9 @@ def evaluate(
                 counts += confusion(mask * (mask != NODATA), true.read(window), classes)
     if not counts.any():
         raise UsageError(f"Every pixel of {truth} is nodata. Check its nodata tag.")
+    if classes > 2 and not counts[:, 1:].any():
+        raise UsageError(
+            f"{truth} holds class numbers, but {predicted} holds none above 0. "
+            "Save both as 0 and 255, or both as the same class numbers."
+        )
     print_figures({**asdict(Accuracy.of(counts)), "pixels": int(counts.sum())}, as_json)

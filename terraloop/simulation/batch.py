@@ -1,4 +1,4 @@
-"""Many simulations at once, one to a core."""
+"""Many simulations at once, with the cores shared among them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,16 +7,17 @@ from multiprocessing import get_context
 
 from ml_backend.datasets import Dataset
 from ml_backend.segmentation import Segmentation
+from terraloop.serving.processes import usable_cores
 from terraloop.simulation.plans import Plan
 from terraloop.simulation.run import Milestone, simulate
 
 
 def simulate_all(
-    dataset: Dataset, runs: Sequence[tuple[Plan, int]], cores: int
+    dataset: Dataset, runs: Sequence[tuple[Plan, int]], jobs: int
 ) -> Iterator[list[Milestone]]:
     """The milestones of each plan and seed, as each finishes."""
-    processes = min(cores, len(runs))
-    threads = (str(cores // processes),)
+    processes = min(jobs, usable_cores(), len(runs))
+    threads = (str(usable_cores() // processes),)
     pool = ProcessPoolExecutor(processes, get_context("spawn"), _limit_threads, threads)
     try:
         for done in as_completed(pool.submit(_one, dataset, *run) for run in runs):

@@ -111,7 +111,7 @@ def test_several_classes_go_from_train_through_predict_to_evaluate(run, tmp_path
 
 @pytest.mark.parametrize(
     ("truth", "cause"),
-    [([1, 2, 2], "neither is plainly the background"), ([0, 1, 2], "has 3 classes")],
+    [([1, 2, 2], "neither is plainly the background"), ([0, 1, 2], "holds none above 0")],
 )
 def test_evaluate_does_not_guess_what_class_numbers_mean(run, tmp_path, truth, cause):
     picture(tmp_path / "truth.png", np.uint8([truth]))
@@ -125,6 +125,9 @@ def test_models_are_imported_shown_compared_rolled_back_and_exported(run, tmp_pa
     run("train", "data", "-o", "second", "--steps", 10, "--start", "first")
     run("init")
     run("add", before, after, "--labels", masks)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TERRALOOP_TRAINING__NETWORK", "unet")
+        assert "Set training.network" in run("models", "import", "first", fails=True)
     run("models", "import", "first")
     run("models", "import", "second")
     run("models", "promote", 2)

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ml_backend.errors import ModelError
 from ml_backend.mapping import map_scene
 from ml_backend.model import SegmentationModel
 from ml_backend.prediction import Prediction
+from ml_backend.recipe import Recipe
 from ml_backend.samples import Sample
 from ml_backend.validation import Trial
 from tests.support.bench import Brightening
@@ -40,6 +42,17 @@ def test_imagery_of_another_kind_is_refused(model):
 @pytest.mark.parametrize("content", [b"", b"\x80\x04 a pickle"])
 def test_another_kind_of_file_is_refused(tmp_path, content):
     (tmp_path / "m").write_bytes(content)
+    with pytest.raises(ModelError, match="not a Terraloop model"):
+        SegmentationModel.load(tmp_path / "m")
+
+
+def test_a_file_with_broken_weights_or_a_false_description_is_refused(model, tmp_path):
+    broken = replace(model, network=copy.deepcopy(model.network))
+    broken.network.head.bias.data[0] = float("nan")
+    broken.save(tmp_path / "m")
+    with pytest.raises(ModelError, match="not numbers"):
+        SegmentationModel.load(tmp_path / "m")
+    model.recorded(recipe=Recipe(network="unet", encoder="regnety_2560")).save(tmp_path / "m")
     with pytest.raises(ModelError, match="not a Terraloop model"):
         SegmentationModel.load(tmp_path / "m")
 

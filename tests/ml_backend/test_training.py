@@ -38,7 +38,7 @@ def test_a_time_budget_follows_the_clock(monkeypatch):
     monkeypatch.setattr(training, "monotonic", count().__next__)
     shares = []
     trained(0, samples(0, 3), seconds=5, progress=shares.append)
-    assert shares == [0.4, 0.6, 0.8, 1]
+    assert shares == [0.2, 0.4, 0.6, 0.8, 1]
 
 
 def test_a_warm_start_keeps_what_was_learned_if_the_network_is_the_same(model, tmp_path):
@@ -68,16 +68,20 @@ def test_a_killed_training_carries_on_from_its_checkpoint(tmp_path, monkeypatch)
     assert model.record.curve[-1].loss < model.record.curve[0].loss
     assert f1(model) > 0.85
 
-    trained(3, samples(0, 12), checkpoint=tmp_path / "c", progress=shares.append)
-    assert len(shares) == 13, "another recipe starts afresh"
+    trained(40, samples(0, 15), checkpoint=tmp_path / "c", progress=shares.append)
+    assert len(shares) == 10 + 20, "new labels get half of the budget"
+    trained(3, samples(0, 15), checkpoint=tmp_path / "c", progress=shares.append)
+    assert len(shares) == 30 + 3, "another recipe starts afresh"
+    (tmp_path / "c").write_text("damaged")
+    trained(3, samples(0, 15), checkpoint=tmp_path / "c", progress=shares.append)
+    assert len(shares) == 33 + 3
 
 
 def test_nodata_and_labels_of_no_weight_teach_nothing(model):
     good, other = samples(0, 3)[1:]
 
     def loss(second):
-        torch.manual_seed(0)
-        return loss_on(model, [good, second]).item()
+        return loss_on(model, [good, second], np.random.default_rng(0)).item()
 
     wrong = replace(other, mask=1 - other.mask)
     assert loss(wrong) > loss(replace(wrong, weight=0.2)) > loss(other)

@@ -39,7 +39,8 @@ class Brightening:
         for pixels in tiles:
             before, after = pixels.bands.mean(axis=1)
             change = expit((after - before - self.level) / 12)
-            yield Prediction(np.float32([1 - change, change]), pixels.valid)
+            looks = np.float32([change.mean(), change.std()])
+            yield Prediction(np.float32([1 - change, change]), pixels.valid, signature=looks)
 
     def save(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)

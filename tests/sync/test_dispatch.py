@@ -81,7 +81,8 @@ def test_a_team_of_one_finishes_and_a_second_person_reopens_the_doubtful_tiles(b
 
 
 def test_what_an_idle_person_holds_is_taken_over_in_the_end(bench):
-    campaign = bench(tiles=14, people=["away", "ann"], quality={"overlap": 1})
+    campaign = bench(tiles=14, people=["away"], quality={"overlap": 1})
+    campaign.join("ann")
     campaign.work({"ann": None})
     assert len(campaign.all(Entry, ~Entry.label.has())) == 10
     campaign.channel.clock += timedelta(hours=1)
@@ -101,7 +102,8 @@ def test_validation_does_not_wait_for_people_who_never_start(bench):
 
 
 def test_releasing_someone_who_left_lets_the_campaign_finish(bench):
-    campaign = bench(tiles=4, people=["ann", "away"])
+    campaign = bench(tiles=4, people=["ann"])
+    campaign.join("away")
     campaign.work({"ann": "careful"})
     with campaign.session() as session:
         assert any(

@@ -107,7 +107,8 @@ def test_an_untouched_prelabel_settles_nothing_and_the_next_person_draws_blind(b
         campaign.loop, [campaign.before, campaign.after], labels=campaign.masks / "chip1.png"
     )
     campaign.learn()
-    campaign.join("ann", "bo")
+    campaign.join("ann")
+    campaign.join("bo")
     task = next(task for task in campaign.queue("ann") if task.offer.prelabel)
     campaign.channel.submit(task, "ann", task.offer.prelabel)
     campaign.sync()

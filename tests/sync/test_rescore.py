@@ -45,3 +45,13 @@ def test_more_is_scored_when_what_is_ranked_runs_out(large):
     left = len(ranked(large, 1))
     assert rescore(large.loop)
     assert len(ranked(large, 1)) == left + 32
+
+
+def test_an_unreadable_tile_sinks_and_the_rest_are_ranked(bench):
+    campaign = bench(people=ANN)
+    campaign.work(ANN, rounds=1)
+    (campaign.after / "chip28.png").unlink()
+    campaign.learn()
+    (lost,) = campaign.all(Entry, Entry.tile.has(name="chip28"))
+    assert (lost.ranking, lost.priority) == (1, 0)
+    assert len(ranked(campaign, 1)) >= 19

@@ -67,6 +67,12 @@ def test_rolling_back_goes_through_the_versions_that_were_live(labelled):
     assert trained_at(labelled, 70).started_from == 1
 
 
+def test_a_rollback_during_training_is_not_undone_by_its_result(labelled):
+    trained_at(labelled, 71)
+    third = retrain(labelled.loop, force=True, progress=lambda _: versions.roll_back(labelled.loop))
+    assert (third.id, third.started_from, live(labelled)) == (3, 2, 1)
+
+
 def test_versions_are_compared_on_the_same_tiles(labelled):
     trained_at(labelled, 150)
     found = versions.compare(labelled.loop, 2, None)
