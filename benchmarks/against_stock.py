@@ -1,7 +1,7 @@
 """Terraloop beside the stock recipe: F1 from an eighth of its training, and pre-labelling speed.
 
 Pre-labelling goes from image files to Label Studio results. Terraloop's is the code that fills a
-queue, on a real campaign. Both get every core, and the GPU if there is one.
+queue, on a real campaign. All get the same cores, and the GPU if there is one.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from sync.loop import Loop
 from sync.prelabels import propose
 from sync.versions import import_file
 
-ROUNDS = 3
+ROUNDS = 2
 
 
 def stock_f1(network, dataset):
@@ -59,35 +59,34 @@ def tiles_a_second(prelabel, *arguments):
     return len(prelabel(*arguments)) / (time.perf_counter() - start)
 
 
-def compare(dataset, minutes, seeds, scratch):
-    model, folders = scratch / "model", [dataset / "test" / date for date in "AB"]
-    ours = [
-        trained_f1(dataset, model, "--minutes", minutes / 8, "--seed", seed)[0]
-        for seed in range(seeds)
-    ]
-    print(f"{dataset.name}: F1 of Terraloop after {minutes / 8} min", np.round(ours, 3), flush=True)
+def compare(dataset, minutes, scratch):
+    folders = [dataset / "test" / date for date in "AB"]
     network = stock.train(dataset, minutes)
-    print(f"  F1 of the stock recipe after {minutes} min {stock_f1(network, dataset):.3f}")
+    rows = {"stock": (minutes, stock_f1(network, dataset))}
+    contenders = [(stock_prelabels, network, folders)]
+    for name in ("light", "fast"):
+        model = scratch / f"{name}.safetensors"
+        options = "--minutes", minutes / 8, "--network", name, "--seed", 0
+        rows[name] = minutes / 8, trained_f1(dataset, model, *options)[0]
+        settings = Settings(kind="change", training={"network": name})
+        loop = Loop.of(Campaign.create(scratch / name, settings))
+        intake.add(loop, folders)
+        contenders.append((our_prelabels, loop, import_file(loop, model)))
 
-    loop = Loop.of(Campaign.create(scratch / "campaign", Settings(kind="change")))
-    intake.add(loop, folders)
-    contenders = (
-        (our_prelabels, loop, import_file(loop, model)),
-        (stock_prelabels, network, folders),
-    )
     rates = np.max([[tiles_a_second(*c) for c in contenders] for _ in range(ROUNDS)], axis=0)
-    print(f"  Tiles a second: {rates[0]:.1f} against {rates[1]:.1f}, {rates[0] / rates[1]:.1f}x")
+    for (name, (trained, f1)), rate in zip(rows.items(), rates, strict=True):
+        speed = f"{rate:5.1f} tiles a second, {rate / rates[0]:4.1f}x"
+        print(f"{dataset.name:9}{name:6}{trained:4} minutes   F1 {f1:.3f}   {speed}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="*", default=["levir_cd", "cdd"])
     parser.add_argument("--minutes", type=float, default=4, help="of the stock recipe")
-    parser.add_argument("--seeds", type=int, default=1, help="of Terraloop")
     options = parser.parse_args()
     for name in options.datasets:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(data_folder() / "imagery" / name, options.minutes, options.seeds, Path(scratch))
+            compare(data_folder() / "imagery" / name, options.minutes, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -72,6 +72,10 @@ def plot(path: Path, rows: Sequence[Mean], title: str) -> None:
             minor_formatter=NullFormatter(),
         )
         panel.grid(alpha=0.3)
+    # The first models can be so poor that they would flatten the rest of the plot.
+    finals = {row.plan: row.f1 for row in rows}.values()
+    lowest_shown = max(min(row.lowest_f1 for row in rows), 0.85 * min(finals))
+    panels[0].set_ylim(lowest_shown - 0.01, max(row.highest_f1 for row in rows) + 0.01)
     panels[0].set_ylabel("F1 on held-out tiles")
     panels[-1].legend(loc="lower right")
     figure.suptitle(title, parse_math=False)
