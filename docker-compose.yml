@@ -30,6 +30,7 @@ services:
       LABEL_STUDIO_USER_TOKEN: ${STUDIO_TOKEN:?}
       DISABLE_SIGNUP_WITHOUT_LINK: "true"
       SSRF_PROTECTION_ENABLED: "false" # It would refuse a webhook to the backend.
+      ML_BLOCK_LOCAL_IP: "false"
       COLLECT_ANALYTICS: "false"
       LATEST_VERSION_CHECK: "false"
       FEATURE_FLAGS_OFFLINE: "true"

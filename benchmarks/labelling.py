@@ -2,7 +2,7 @@
 
 `strategies` has one flawless annotator follow each strategy. `system` sets Terraloop,
 with a fifth of the answers, against the usual way; there one simulated annotator in five is
-careless. Every plan trains for the same number of steps each time that its labels double.
+careless. Every plan trains each time that its labels double.
 """
 
 import argparse
@@ -32,7 +32,9 @@ def strategies(settings, options, pool):
 
 
 def system(settings, options, pool):
-    ours = plans.with_strategy("diverse", settings, TEAM, answers=3 * pool // 5)
+    # The usual way trains seven times and Terraloop five, so this makes their totals equal.
+    longer = plans.changed(settings, training={"steps": options.steps * 7 // 5})
+    ours = plans.with_strategy("diverse", longer, TEAM, answers=3 * pool // 5)
     for plan in (plans.usual_way(3, settings, TEAM), ours, plans.usual_way(1, settings, TEAM)):
         yield from ((plan, seed) for seed in range(options.seeds))
 

@@ -63,7 +63,7 @@ def main() -> None:
                 taken.append(milliseconds(campaign.sync, only=1))
             sweep = min(milliseconds(campaign.sync) for _ in range(3))
             with campaign.session() as session:
-                shown = milliseconds(status, session, campaign.loop.settings)
+                shown = milliseconds(status, session, campaign.loop.campaign)
         print(f"{tiles:8}{answers:10}{np.mean(taken):16.1f}{sweep:12.1f}{shown:12.0f}", flush=True)
 
 

@@ -68,7 +68,7 @@ def main() -> None:
             key = eventually(lambda: session.scalar(select(Assignment.key)))
             eventually(lambda: is_training(campaign))
             hooks = [
-                (links.webhook(n % 4 + 1), links.webhook_headers(n % 4 + 1))
+                (links.webhook("queue", n % 4 + 1), links.webhook_headers("queue", n % 4 + 1))
                 for n in range(REQUESTS)
             ]
             times = {

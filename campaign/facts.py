@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from campaign import schema
+from campaign.project import Edition, Project
 
 T = TypeVar("T")
 
@@ -17,10 +20,12 @@ class Fact(Generic[T]):
 
     def get(self, session: Session) -> T:
         row = session.get(schema.Fact, self.name, populate_existing=True)
+        if row and isinstance(self.default, BaseModel):
+            return self.default.model_validate(row.value)
         return self.default if row is None else row.value
 
     def set(self, session: Session, value: T) -> None:
-        session.merge(schema.Fact(name=self.name, value=value))
+        session.merge(schema.Fact(name=self.name, value=to_jsonable_python(value)))
 
 
 # Versions, with 0 for none. Each switch is one write, and so atomic.
@@ -46,6 +51,10 @@ BACKEND_URL = Fact("backend_url", "")
 BACKEND_PORT = Fact("backend_port", 9090)
 STUDIO_PORT = Fact("studio_port", 8080)
 
+# Of a campaign that serves a team's own project.
+PROJECT = Fact("project", Project())
+EDITION = Fact("edition", Edition())
+PULLED_UNTIL: Fact[str | None] = Fact("pulled_until", None)  # By Label Studio's clock.
 
 # The newest answer at the last refit, and the settings and pauses of that time.
 FITTED_ON: Fact[tuple[int, dict[str, Any]]] = Fact("fitted_on", (0, {}))

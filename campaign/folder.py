@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,6 +19,8 @@ from campaign.settings import Settings, read_settings, settings_file
 SETTINGS_FILE = "terraloop.toml"
 DATABASE_FILE = "campaign.db"
 PRIVATE_FOLDER = "private"
+PROJECTS_FOLDER = "projects"
+PROJECT_KIND = "project"
 
 
 class Secrets(BaseModel, frozen=True):
@@ -82,6 +85,28 @@ class Campaign:
     def model_path(self, name: int | str) -> Path:
         """Of a version, or of a model that is none, such as a committee's member."""
         return self.folder / "models" / f"{name}.safetensors"
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @cached_property
+    def home(self) -> "Campaign":
+        """The campaign whose servers serve this one: itself, unless it is a project's."""
+        return Campaign(self.folder.parents[1]) if self.settings.kind == PROJECT_KIND else self
+
+    def project_folder(self, number: int) -> Path:
+        """The campaign of a Label Studio project that this one's backend serves."""
+        return self.folder / PROJECTS_FOLDER / str(number)
+
+    def projects(self) -> list[int]:
+        found = (
+            path.parent.name for path in self.folder.glob(f"{PROJECTS_FOLDER}/*/{SETTINGS_FILE}")
+        )
+        return sorted(int(name) for name in found if name.isdecimal())
+
+    def cache(self, *names: str) -> Path:
+        """A folder of files that can be made again."""
+        return self.private.joinpath("cache", *names)
 
     def stored_path(self, path: Path) -> str:
         """A path as the database keeps it: relative if inside, so that the folder can move."""

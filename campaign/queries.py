@@ -21,6 +21,10 @@ def annotators(session: Session) -> Sequence[Annotator]:
     return session.scalars(select(Annotator).order_by(Annotator.id)).all()
 
 
+def has_imagery(session: Session) -> bool:
+    return session.scalar(select(Entry.id).limit(1)) is not None
+
+
 def counted_answers(session: Session, entry: Entry) -> Sequence[Answer]:
     """Each person's one answer to an entry, whether or not they are paused."""
     return session.scalars(

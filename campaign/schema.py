@@ -12,6 +12,7 @@ from sqlalchemy import (
     Index,
     MetaData,
     String,
+    Text,
     UniqueConstraint,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
@@ -101,6 +102,7 @@ class Entry(Base):
     difficulty: Mapped[float]
     ranking: Mapped[int] = mapped_column(default=0)  # 0 is by image difference.
     staleness: Mapped[int] = mapped_column(default=Staleness.CURRENT, index=True)
+    inherited: Mapped[bool] = mapped_column(default=False)  # The team had finished it already.
 
     tile: Mapped[Tile] = relationship()
     label: Mapped["Label | None"] = relationship(
@@ -208,7 +210,8 @@ class Answer(Base):
     outcome: Mapped[Outcome]
     result: Mapped[Any] = mapped_column(OptionalJSON, nullable=True, deferred=True)  # As pulled.
     value: Mapped[Mask | None] = mapped_column(Array, deferred=True)
-    by_expert: Mapped[bool] = mapped_column(default=False)  # When it was given.
+    by_expert: Mapped[bool] = mapped_column(default=False)  # When it was given, or starred.
+    starred: Mapped[bool] = mapped_column(default=False)  # As ground truth, in a team's project.
     seconds: Mapped[float | None]
     submitted_at: Mapped[datetime]
 
@@ -221,6 +224,50 @@ class Answer(Base):
 
     annotator: Mapped[Annotator] = relationship()
     assignment: Mapped[Assignment] = relationship()
+
+
+class ProjectTask(Base):
+    """A task of a team's own project, under Label Studio's id. It is a tile once it is fetched."""
+
+    __tablename__ = "project_task"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    links: Mapped[list[str]] = mapped_column(JSON)
+    shuffle: Mapped[int]  # A random order, in which the chips of one scene stay together.
+    tile_id: Mapped[int | None] = mapped_column(ForeignKey("tile.id"), unique=True)
+    problem: Mapped[str | None] = mapped_column(Text)  # Why its images could not be fetched.
+    retry_at: Mapped[datetime | None]
+
+    # As Label Studio has it.
+    changed_at: Mapped[str]
+    annotations: Mapped[int] = mapped_column(default=0)  # Without skips.
+    overlap: Mapped[int]
+    is_open: Mapped[bool]
+    is_deleted: Mapped[bool] = mapped_column(default=False)
+    has_history: Mapped[bool] = mapped_column(default=False)  # Anyone has ever submitted.
+    # Its submissions, from when they are pulled until they are answers.
+    pulled: Mapped[list[Any] | None] = mapped_column(OptionalJSON, deferred=True)
+
+    # As the team had it, before Terraloop had a say.
+    own_overlap: Mapped[int | None]
+    inherited: Mapped[bool] = mapped_column(default=False)
+
+    # Its prediction.
+    is_wanted: Mapped[bool] = mapped_column(default=False)  # Label Studio asked, and waits.
+    ranking: Mapped[int | None]  # Of the edition that it is from.
+    place: Mapped[int | None]  # In that edition's order.
+
+    tile: Mapped[Tile | None] = relationship()
+
+
+class Request(Base):
+    """A task that Label Studio asked the backend about, until a sync has taken note."""
+
+    __tablename__ = "request"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    task: Mapped[int]
+    ranking: Mapped[int | None]  # Of the edition that it got a prediction from, if it got one.
 
 
 class Version(Base):

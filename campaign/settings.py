@@ -30,6 +30,9 @@ class Imagery(Section):
     """At most this share of the tiles becomes gold, which is never trained on."""
     validation_share: Share = 0.1
     """This share of the tiles, up to 64, is set aside at random to judge the model."""
+    hosts: tuple[str, ...] = ()
+    """The hosts, beside Label Studio, that an attached project's images may be fetched from, such
+    as "tiles.example.org", "*.example.org" or "192.0.2.7:8000"."""
 
 
 class Queues(Section):
@@ -47,7 +50,9 @@ class Queues(Section):
 
 class Quality(Section):
     aggregator: str = "pooled"
-    """How answers are merged: "pooled", "majority", "em", "staple", or a plug-in's name."""
+    """How masks are merged: "pooled", "majority", "em", "staple", or a plug-in's name."""
+    choice_aggregator: str = "dawid-skene"
+    """How choices are merged: "dawid-skene", "credibility", "majority", or a plug-in's name."""
     overlap: Literal["auto"] | PositiveInt = "auto"
     """Answers for each tile. "auto" asks another person only while the label is in doubt."""
     max_overlap: PositiveInt = 3
@@ -92,6 +97,13 @@ class Stopping(Section):
     """If not 0, no more tiles are started once people have labelled this many for training."""
 
 
+class Assist(Section):
+    enabled: bool = True
+    """Whether a click outlines an object, where the `assist` extra is installed."""
+    model: str = "facebook/sam2.1-hiera-tiny"
+    """The SAM 2.1 model that does so, by its name on Hugging Face or as a folder."""
+
+
 class Export(Section):
     folder: str = ""
     """A folder in which to keep the training data current, such as "exports/training"."""
@@ -128,6 +140,7 @@ class Settings(BaseSettings):
     training: Training = Training()
     selection: Selection = Selection()
     stopping: Stopping = Stopping()
+    assist: Assist = Assist()
     export: Export = Export()
     server: Server = Server()
 

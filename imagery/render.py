@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from imagery.errors import ImageryError
 from imagery.scene import Pixels, Scene
+
+Rgb = NDArray[np.uint8]
+"""(height, width, 3)."""
 
 SAMPLE_SIDE = 512
 PERCENTILES = (1, 99)
@@ -39,16 +43,18 @@ def fit_stretches(scene: Scene, display_bands: Sequence[int] = ()) -> list[Stret
     return [Stretch(bands, lo.tolist(), hi.tolist()) for lo, hi in zip(low, high, strict=True)]
 
 
-def render_png(pixels: Pixels, date: int, stretch: Stretch) -> bytes:
-    """One date as a PNG, black where any date has no data."""
+def render(pixels: Pixels, date: int, stretch: Stretch) -> Rgb:
+    """One date, black where any date has no data."""
     low, high = np.array([stretch.low, stretch.high], np.float32)
     values = np.moveaxis(pixels.bands[date, stretch.bands], 0, -1)
     values = np.where(pixels.valid[..., None], values, low) - low
     scaled = values * (255 / np.where(high > low, high - low, 1))
+    return np.asarray(scaled.round().clip(0, 255), np.uint8)
+
+
+def png(picture: Rgb) -> bytes:
     file = io.BytesIO()
-    Image.fromarray(scaled.round().clip(0, 255).astype(np.uint8)).save(
-        file, "PNG", compress_level=1
-    )
+    Image.fromarray(picture).save(file, "PNG", compress_level=1)
     return file.getvalue()
 
 

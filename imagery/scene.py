@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imagery.errors import ImageryError
-from imagery.grid import Window
+from imagery.grid import Grid, Window
 from imagery.raster import Raster, open_raster
 
 
@@ -41,6 +41,13 @@ class Pixels:
         dtype = self.bands.dtype
         depth = "float" if dtype.kind == "f" else "8-bit" if dtype.itemsize == 1 else "16-bit"
         return Layout(len(self.bands), self.bands.shape[1], depth)
+
+
+class Readable(Protocol):
+    @property
+    def grid(self) -> Grid: ...
+
+    def read(self, window: Window | None = None) -> Pixels: ...
 
 
 class Scene:

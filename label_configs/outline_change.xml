@@ -1,7 +1,7 @@
 <View className="change">
   <Style>
     .change { --side: max(400px, min(100vh - 230px, 100vw - 460px)); }
-    .change .task-css { display: none; }
+    .change .task-css, .change .unassisted { display: none; }
     .change .controls { display: flex; flex-wrap: wrap; align-items: center; gap: 0 20px; }
     .change .tool { display: flex; align-items: center; gap: 6px; }
     .change .brush::before { content: "Brush"; }
@@ -23,14 +23,25 @@
   <View className="task-css"><HyperText name="css" value="$css" inline="true"/></View>
   <View className="controls">
     <View className="tool brush">
-      <BrushLabels name="brush" toName="after">
+      <BrushLabels name="brush" toName="after" smart="false">
         <Label value="Changed" background="#ff00ff" hotkey="1"/>
       </BrushLabels>
     </View>
     <View className="tool polygon">
-      <PolygonLabels name="polygon" toName="after" strokeWidth="2">
+      <PolygonLabels name="polygon" toName="after" strokeWidth="2" smart="false">
         <Label value="Changed" background="#ff00ff" hotkey="2"/>
       </PolygonLabels>
+    </View>
+    <View className="assist">
+      <View className="tool">
+        <KeyPointLabels name="click" toName="after" smart="true" smartOnly="true">
+          <Label value="Click after" background="#00c8ff" hotkey="3"/>
+          <Label value="Click before" background="#ffb400" hotkey="4"/>
+        </KeyPointLabels>
+        <RectangleLabels name="box" toName="after" smart="true" smartOnly="true" canRotate="false">
+          <Label value="Box" background="#00c8ff" hotkey="5"/>
+        </RectangleLabels>
+      </View>
     </View>
     <View className="verdict">
       <Choices name="verdict" toName="after" choice="single" showInline="true">

@@ -1,59 +1,95 @@
-"""Label Studio's regions, parsed once and drawn into masks."""
+"""Label Studio's regions, parsed once."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from enum import StrEnum, auto
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, FiniteFloat, PositiveInt, TypeAdapter, ValidationError
-from rasterio.features import rasterize
+from pydantic import AliasChoices, BaseModel, Field, PositiveInt, TypeAdapter, ValidationError
 
-from label_configs import rle
 from label_configs.errors import ResultError
 
 Mask = NDArray[np.uint8]
 Shape = tuple[int, int]
 """Height and width."""
+Result = list[dict[str, Any]]
+"""As it is sent."""
 
-# The browser draws and erases with soft edges; a pixel counts from half opacity.
-PAINTED = 128
-DRAWING_TOOLS = {"brushlabels", "polygonlabels", "rectanglelabels"}
+Percent = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Tool(StrEnum):
+    """The tags that outline ground. Each has a twin with labels of its own, such as BrushLabels."""
+
+    BRUSH = auto()
+    BITMASK = auto()
+    POLYGON = auto()
+    VECTOR = auto()
+    RECTANGLE = auto()
+    ELLIPSE = auto()
+
+    @classmethod
+    def of(cls, tag: str) -> "Tool | None":
+        name = tag.lower().removesuffix("labels")
+        return cls(name) if name in tuple(cls) else None
+
+
+class Point(BaseModel, frozen=True):
+    x: Percent
+    y: Percent
+
+
+class Vertex(Point, frozen=True):
+    id: str | None = None
+    previous: str | None = Field(default=None, alias="prevPointId")
+    is_curved: bool | None = Field(default=None, alias="isBezier")
+    handle_in: Point | None = Field(default=None, alias="controlPoint1")
+    handle_out: Point | None = Field(default=None, alias="controlPoint2")
 
 
 class Value(BaseModel, frozen=True):
     """What a region holds. Positions and sizes are percentages of the image."""
 
     choices: list[str] = []
-    brushlabels: list[str] = []
-    polygonlabels: list[str] = []
-    rectanglelabels: list[str] = []
+    labels: list[str] = Field(
+        default=[],
+        validation_alias=AliasChoices(*(f"{tag}labels" for tag in (*Tool, "keypoint", ""))),
+    )
     rle: Any = None
-    points: list[tuple[FiniteFloat, FiniteFloat]] = []
-    x: FiniteFloat = 0
-    y: FiniteFloat = 0
-    width: FiniteFloat = 0
-    height: FiniteFloat = 0
-    rotation: FiniteFloat = 0
+    png: str | None = Field(default=None, alias="imageDataURL")
+    points: list[tuple[Percent, Percent]] = []
+    vertices: list[Vertex] = []
+    closed: bool = False
+    x: Percent = 0
+    y: Percent = 0
+    width: Percent = 0
+    height: Percent = 0
+    radius_x: Percent = Field(default=0, alias="radiusX")
+    radius_y: Percent = Field(default=0, alias="radiusY")
+    rotation: Percent = 0
 
 
 class Region(BaseModel, frozen=True):
     """One item of a result: a drawing, or the state of a control."""
 
     type: str
+    id: str | int | None = None
     from_name: str = ""
+    to_name: str = ""
+    origin: str | None = None
+    is_positive: bool = True  # Of a click.
     value: Value = Field(default_factory=Value)
     original_width: PositiveInt | None = None
     original_height: PositiveInt | None = None
 
     @property
-    def is_drawing(self) -> bool:
-        return self.type in DRAWING_TOOLS
+    def tool(self) -> Tool | None:
+        return Tool.of(self.type)
 
     @property
     def label(self) -> str | None:
-        value = self.value
-        return next(iter(value.brushlabels + value.polygonlabels + value.rectanglelabels), None)
+        return next(iter(self.value.labels), None)
 
 
 _RESULT = TypeAdapter(list[Region])
@@ -62,7 +98,7 @@ _RESULT = TypeAdapter(list[Region])
 def parse(result: object) -> list[Region]:
     """The `result` of an annotation or a prediction."""
     try:
-        return _RESULT.validate_python(result)
+        return _with_separate_labels(_RESULT.validate_python(result))
     except ValidationError as error:
         first = error.errors()[0]
         raise ResultError(
@@ -70,48 +106,12 @@ def parse(result: object) -> list[Region]:
         ) from error
 
 
-def draw(regions: Sequence[Region], shape: Shape, classes: Sequence[str]) -> Mask:
-    """A mask of each pixel's place in `classes`, from 1. Later regions paint over earlier ones."""
-    if shape[0] * shape[1] > rle.MAX_PIXELS:
-        raise ResultError(f"an image of {shape[1]} x {shape[0]} is over {rle.MAX_PIXELS:,} pixels")
-    mask = np.zeros(shape, np.uint8)
-    for region in regions:
-        if region.is_drawing:
-            if region.label not in classes:
-                raise ResultError(f"the label {region.label!r} is not one of {list(classes)}")
-            mask[_covered(region, shape)] = classes.index(region.label) + 1
-    return mask
-
-
-def brush_region(painted: NDArray[np.bool_], label: str, tool: str, image: str) -> dict[str, Any]:
-    """A region for a prediction, drawn with the tag named `tool` on the tag named `image`."""
-    return {
-        "type": "brushlabels",
-        "from_name": tool,
-        "to_name": image,
-        "original_height": painted.shape[0],
-        "original_width": painted.shape[1],
-        "image_rotation": 0,
-        "value": {"format": "rle", "rle": rle.encode(painted), "brushlabels": [label]},
-    }
-
-
-def _covered(region: Region, shape: Shape) -> NDArray[np.bool_]:
-    value = region.value
-    if region.type == "brushlabels":
-        return rle.decode(value.rle, shape) >= PAINTED
-    scale = np.array(shape[::-1]) / 100
-    if region.type == "polygonlabels":
-        corners = np.reshape(value.points, (-1, 2)) * scale
-    else:
-        # Rotated clockwise about its first corner.
-        cos, sin = math.cos(math.radians(value.rotation)), math.sin(math.radians(value.rotation))
-        upright = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (value.width, value.height) * scale
-        corners = upright @ [[cos, sin], [-sin, cos]] + np.array([value.x, value.y]) * scale
-    if len(corners) < 3:
-        return np.zeros(shape, bool)
-    ring = [*corners.tolist(), corners[0].tolist()]
-    inside: NDArray[np.bool_] = (
-        rasterize([{"type": "Polygon", "coordinates": [ring]}], shape, dtype="uint8") > 0
-    )
-    return inside
+def _with_separate_labels(regions: Sequence[Region]) -> list[Region]:
+    """A Labels tag beside a bare tool adds a second item under the region's id."""
+    labels = {r.id: r.value.labels for r in regions if r.type == "labels" and r.id is not None}
+    return [
+        r.model_copy(update={"value": r.value.model_copy(update={"labels": labels[r.id]})})
+        if r.id in labels and not r.value.labels
+        else r
+        for r in regions
+    ]

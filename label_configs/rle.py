@@ -6,6 +6,7 @@ repeat flag (1), which width to use (2), its length less one (that width), and t
 repeat, or `length` values.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,10 +42,7 @@ def encode(mask: NDArray[np.bool_]) -> list[int]:
 
 def decode(rle: Sequence[int], shape: tuple[int, int]) -> NDArray[np.uint8]:
     """The opacity, 0 to 255, that a brush region gives each pixel of a (height, width) image."""
-    try:
-        data = bytes(list(rle))
-    except (TypeError, ValueError) as error:
-        raise ResultError("a brush region is not a list of bytes") from error
+    data = _as_bytes(rle)
     header = int.from_bytes(data[:7]) >> -HEADER_BITS % 8
     height, width = shape
     if height * width > MAX_PIXELS:
@@ -95,3 +93,24 @@ def _block_positions(words: Integers, widths: list[int], values: int) -> list[in
     if values or at > end or not positions:
         raise ResultError("a brush region is cut short or damaged")
     return positions
+
+
+def guess_shape(rle: Sequence[int]) -> tuple[int, int]:
+    """For old exports, which give no size: of those that fit, the one whose rows are most alike."""
+    count = int.from_bytes(_as_bytes(rle)[:4]) // CHANNELS
+    painted = decode(rle, (1, count))[0] > 0
+    if painted.all() or not painted.any():
+        raise ResultError("a brush region gives no clue to the size of its image")
+    widths = np.arange(1, min(count, 4 * math.isqrt(count)))
+    widths = widths[(count % widths == 0) & (16 * widths**2 >= count)]
+    if not widths.size:
+        raise ResultError("a brush region fits no image")
+    width = min(widths.tolist(), key=lambda w: np.count_nonzero(painted[w:] != painted[:-w]))
+    return count // width, width
+
+
+def _as_bytes(rle: Sequence[int]) -> bytes:
+    try:
+        return bytes(list(rle))
+    except (TypeError, ValueError) as error:
+        raise ResultError("a brush region is not a list of bytes") from error

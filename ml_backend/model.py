@@ -13,12 +13,13 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
+from campaign.files import write_whole
 from imagery.scene import Layout, Pixels
 from ml_backend.calibration import Calibration
 from ml_backend.device import best_device, fast_precision, side_by_side
 from ml_backend.errors import ModelError
 from ml_backend.networks import Network, build
-from ml_backend.networks.parts import folded
+from ml_backend.networks.parts import folded, without_slow_gradients
 from ml_backend.prediction import Prediction
 from ml_backend.pretrained import encoder_weights
 from ml_backend.recipe import FAST, Record
@@ -26,6 +27,7 @@ from ml_backend.scaling import Scaling
 
 METADATA_KEY = "terraloop"
 MIRRORS = ([-1], [-2], [-1, -2])
+LARGEST_WINDOW, MARGIN = 1024, 64
 # Input pixels at a time. A processor is fastest on what stays in its cache.
 BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
 
@@ -78,10 +80,7 @@ class SegmentationModel:
 
     def save(self, path: Path) -> None:
         weights = {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.partial")
-        draft.write_bytes(save(weights, {METADATA_KEY: self.description.model_dump_json()}))
-        draft.replace(path)
+        write_whole(path, save(weights, {METADATA_KEY: self.description.model_dump_json()}))
 
     def described(self, **changes: BaseModel) -> "SegmentationModel":
         return replace(self, description=self.description.model_copy(update=changes))
@@ -146,12 +145,35 @@ def run(
     if right or bottom:
         images = functional.pad(images, (0, right, 0, bottom, 0, 0), "replicate")
     with fast_precision(images.device):
-        logits, features = network(images)
+        logits, features = _in_windows(network, images)
         if mirrored:
-            logits = sum((network(images.flip(m))[0].flip(m) for m in MIRRORS), logits) / 4
+            others = (_in_windows(network, images.flip(m))[0].flip(m) for m in MIRRORS)
+            logits = sum(others, logits) / 4
     size = [side * shrink for side in images.shape[-2:]]
     logits = functional.interpolate(logits.float().contiguous(), size, mode="bilinear")
     return logits[..., : shape[0], : shape[1]], features.float()
+
+
+def _in_windows(network: Network, images: Tensor) -> tuple[Tensor, Tensor]:
+    """The network's outputs. A large image is read in parts with margins, to bound the memory."""
+    axis = -1 if images.shape[-1] >= images.shape[-2] else -2
+    side = images.shape[axis]
+    if side <= LARGEST_WINDOW:
+        logits, features = network(images)
+        return logits, features
+    middle = side // (2 * MARGIN) * MARGIN
+    first = _in_windows(network, images.narrow(axis, 0, middle + MARGIN))
+    second = _in_windows(network, images.narrow(axis, middle - MARGIN, side - middle + MARGIN))
+
+    def joined(a: Tensor, b: Tensor) -> Tensor:
+        margin = a.shape[axis] * MARGIN // (middle + MARGIN)
+        kept = (
+            a.narrow(axis, 0, a.shape[axis] - margin),
+            b.narrow(axis, margin, b.shape[axis] - margin),
+        )
+        return torch.cat(kept, axis)
+
+    return joined(first[0], second[0]), joined(first[1], second[1])
 
 
 def with_background(logits: Tensor) -> Tensor:
@@ -159,4 +181,4 @@ def with_background(logits: Tensor) -> Tensor:
 
 
 def _placed(network: Network) -> Network:
-    return network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return without_slow_gradients(network).to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

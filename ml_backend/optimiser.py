@@ -4,6 +4,7 @@ torch's own Muon takes no convolutions, and works in bfloat16, which most proces
 """
 
 from functools import partial
+from operator import call
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from ml_backend.device import lanes, side_by_side
 
 MOMENTUM = 0.9
 DECAY = 0.01
+STEPS = 5
 LARGEST = 100_000  # Values in a matrix. Orthogonalising more costs more than the step itself.
 ADAM_RMS = 0.2  # Updates are scaled to the size of AdamW's, so that one rate serves both.
 
@@ -24,14 +26,19 @@ class Optimiser:
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=DECAY, fused=True)
 
     def step(self, rate: float) -> None:
-        """Follow the gradients, and clear them."""
+        """Follow the gradients, and clear them.
+
+        All of it runs in lanes: torch's own threads would go on spinning during the next batch.
+        """
+        weights = list(self._momenta)
+        count = lanes(device := weights[0].device)
+        jobs = [partial(self._muon, rate, weights[lane::count]) for lane in range(count)]
+        list(side_by_side(call, [*jobs, partial(self._adamw, rate)], device))
+
+    def _adamw(self, rate: float) -> None:
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         self._adam.zero_grad()
-        weights = list(self._momenta)
-        count = lanes(weights[0].device)
-        shares = (weights[lane::count] for lane in range(count))
-        list(side_by_side(partial(self._muon, rate), shares, weights[0].device))
 
     @torch.no_grad()
     def _muon(self, rate: float, weights: list[nn.Parameter]) -> None:
@@ -50,11 +57,16 @@ def _is_small_matrix(weight: Tensor) -> bool:
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
-    """The matrix with every singular value near 1, by five Newton-Schulz steps."""
+    """The matrix with every singular value near 1, by Newton-Schulz steps."""
     is_tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = x @ x.T
-        x = x.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    orthogonal: Tensor = x.T if is_tall else x
-    return orthogonal
+    # Each step multiplies by a polynomial in x xᵀ, so only that small square need be iterated.
+    gram, product = x @ x.T, torch.eye(len(x), device=x.device)
+    for step in range(STEPS):
+        factor = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
+        factor.diagonal().add_(3.4445)
+        product = factor @ product if step else factor
+        if step + 1 < STEPS:
+            gram = factor @ gram @ factor
+    orthogonal: Tensor = product @ x
+    return orthogonal.T if is_tall else orthogonal

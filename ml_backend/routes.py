@@ -1,46 +1,26 @@
-"""The routes that Label Studio and annotators' browsers call. None of them touches a model."""
+"""The routes of tile images and webhooks. None of them touches a model."""
 
 import hmac
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from flask import Blueprint, Response, abort, request
 
-
-@dataclass(frozen=True)
-class Links:
-    """The addresses of these routes, for those who are to call them."""
-
-    browser_url: str
-    studio_url: str  # The backend as Label Studio reaches it.
-    signing_key: str
-
-    def picture(self, key: str, view: str) -> str:
-        return f"{self.browser_url}/tiles/{key}/{view}.png"
-
-    def webhook(self, queue: int) -> str:
-        return f"{self.studio_url}/webhook/{queue}"
-
-    def webhook_headers(self, queue: int) -> dict[str, str]:
-        return {"Authorization": _authorization(self.signing_key, queue)}
+from ml_backend.links import Hook, Links
 
 
 def create_blueprint(
-    signing_key: str, render: Callable[[str, str], bytes | None], wake: Callable[[int], None]
+    links: Links, render: Callable[[str, str], bytes | None], wake: Callable[[Hook, int], None]
 ) -> Blueprint:
-    """`render` gives the PNG of an assignment's key and view; `wake` asks for a queue's sync."""
-    routes = Blueprint("backend", __name__)
+    """`render` gives the PNG of an assignment's key and view; `wake` asks for a sync."""
+    routes = Blueprint("tiles", __name__)
 
-    @routes.get("/health")
-    def health() -> dict[str, str]:
-        return {"status": "UP"}
-
-    @routes.post("/webhook/<int:queue>")
-    def webhook(queue: int) -> dict[str, str]:
+    @routes.post("/webhook/<any(queue, project):hook>/<int:number>")
+    def webhook(hook: Hook, number: int) -> dict[str, str]:
         given = request.headers.get("Authorization", "")
-        if not hmac.compare_digest(given.encode(), _authorization(signing_key, queue).encode()):
+        expected = links.webhook_headers(hook, number)["Authorization"]
+        if not hmac.compare_digest(given.encode(), expected.encode()):
             abort(401)
-        wake(queue)
+        wake(hook, number)
         return {"status": "woken"}
 
     @routes.get("/tiles/<key>/<view>.png")
@@ -50,9 +30,3 @@ def create_blueprint(
         return Response(render(key, view) or abort(404), headers=headers, mimetype="image/png")
 
     return routes
-
-
-def _authorization(signing_key: str, queue: int) -> str:
-    """Any member can read a webhook's headers, so each one opens nothing but its own route."""
-    signature = hmac.digest(signing_key.encode(), f"webhook {queue}".encode(), "sha256")
-    return f"Bearer {signature.hex()}"

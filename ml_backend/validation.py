@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from imagery.masks import Mask
+from imagery.masks import NODATA, Mask
 from ml_backend.learner import Model
 from ml_backend.samples import Sample, count_with_objects
 from quality_plugins.accuracy import Accuracy, confusion
@@ -39,7 +39,9 @@ class Trial:
     @classmethod
     def of(cls, model: Model, samples: Sequence[Sample]) -> "Trial":
         masks = [prediction.mask for prediction in model.predict(s.pixels for s in samples)]
-        classes = model.record.recipe.classes
+        # A project's config may have gained classes since the model was trained.
+        highest = (s.mask.max(initial=0, where=s.mask != NODATA) for s in samples)
+        classes = max(model.record.recipe.classes, 1 + int(max(highest, default=0)))
         counts = [confusion(m, s.mask, classes) for m, s in zip(masks, samples, strict=True)]
         return cls(samples, masks, np.array(counts))
 

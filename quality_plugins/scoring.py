@@ -112,8 +112,11 @@ def _iou_interval(matrices: Sequence[Counts]) -> tuple[float, float]:
     tiles = 1 / float(weights @ weights)
     scatter = float(np.sum((hits - share * unions) ** 2) / (unions @ unions))
     dispersion = scatter / (share * (1 - share)) if 0 < share < 1 else 1.0
-    size = tiles * tiles / (tiles * dispersion + 1)
+    return wilson(share, tiles * tiles / (tiles * dispersion + 1))
 
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """The 95% interval of a proportion."""
     pull = Z_95**2 / size
     centre = (share + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)

@@ -10,8 +10,7 @@ from sqlalchemy.orm import Session
 from campaign import facts, queries
 from campaign.schema import Answer, Entry
 from campaign.states import Doubt, Outcome, Role, Source, Stage, Staleness
-from quality_plugins.masks.doubt import disputed, in_doubt
-from quality_plugins.masks.protocol import MaskTile, MergedMask
+from quality_plugins.masks.protocol import MaskTile
 from sync.loop import Loop
 from sync.overlap import Evidence, next_stage
 from sync.score import check
@@ -54,13 +53,13 @@ class _Merger:
         self._working = {person.id for person in team if person.working}
         self._skill = {str(p.id): p.skill for p in team if p.skill is not None}
         self._snapshots = {
-            q.name: facts.snapshot(q.name).get(session).get(self._quality.aggregator, {})
-            for q in loop.kind.questions
+            question: facts.snapshot(question).get(session).get(shape.method, {})
+            for question, shape in loop.shapes.items()
         }
 
     def merge(self, entry: Entry) -> None:
         everyone = queries.counted_answers(self._session, entry)
-        answers = [answer for answer in everyone if not answer.annotator.paused]
+        answers = [answer for answer in everyone if answer.starred or not answer.annotator.paused]
         rulings = [
             answer
             for answer in answers
@@ -69,7 +68,7 @@ class _Merger:
         if entry.label and entry.label.source == Source.GIVEN:
             entry.stage, entry.doubt = Stage.SETTLED, None
         elif rulings:
-            self._rule(entry, max(rulings, key=lambda answer: (answer.submitted_at, answer.id)))
+            self._rule(entry, max(rulings, key=lambda a: (a.starred, a.submitted_at, a.id)))
         elif entry.role == Role.GOLD and not (entry.label or everyone):
             entry.stage = Stage.REVIEW  # It was set aside for an expert to draw.
         else:
@@ -92,33 +91,24 @@ class _Merger:
         unasked = self._working - {answer.annotator_id for answer in answers}
         evidence = Evidence(len(votes), len(answers) - len(votes), len(unasked))
         if votes:
-            tile = mask_tile(votes)
-            classes = len(self._loop.kind.question(entry.question).legend)
-            merged = self._loop.aggregator.merge(tile, classes, self._snapshots[entry.question])
-            queries.set_label(
-                self._session,
-                entry,
-                merged.mask,
-                Source.MERGED,
-                _confidence(tile, merged),
-                self._quality.aggregator,
-                votes,
-            )
+            shape, snapshot = self._loop.shapes[entry.question], self._snapshots[entry.question]
             # The first answer's, from a model that had not been trained on this very label.
             model = min(votes, key=lambda answer: answer.id).assignment.proposal
+            merged = shape.merge(mask_tile(votes), snapshot, self._skill, model)
+            label = merged.value, Source.MERGED, merged.confidence, shape.method, votes
+            queries.set_label(self._session, entry, *label)
             evidence = replace(
                 evidence,
-                in_doubt=in_doubt(tile, merged, self._skill, model),
-                flag=self._flag(entry, tile, merged),
+                # What a team had finished is not reopened merely for want of a second opinion.
+                in_doubt=merged.in_doubt and not (entry.inherited and len(votes) == 1),
+                flag=Doubt.DISPUTED if merged.disputed else self._flag(entry),
             )
         else:
             entry.label = None
         entry.votes = len(votes)
         entry.stage, entry.doubt = next_stage(evidence, self._quality)
 
-    def _flag(self, entry: Entry, tile: MaskTile, merged: MergedMask) -> Doubt | None:
-        if disputed(tile, merged):
-            return Doubt.DISPUTED
+    def _flag(self, entry: Entry) -> Doubt | None:
         if entry.doubt == Doubt.CONTRADICTED:
             return Doubt.CONTRADICTED
         # Seeded by the entry, so that merging again does not draw again.
@@ -130,9 +120,3 @@ def _release_gold(entry: Entry) -> None:
     """Gold needs a truth. Without an expert's, the tile is ordinary work."""
     if entry.role == Role.GOLD:
         entry.role = Role.WORK
-
-
-def _confidence(tile: MaskTile, merged: MergedMask) -> float:
-    """The mean over what anyone painted: over the whole tile, the background would drown it."""
-    painted = np.logical_or.reduce([answer > 0 for answer in tile.answers.values()])
-    return float((merged.confidence[painted] if painted.any() else merged.confidence).mean())

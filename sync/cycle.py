@@ -90,7 +90,7 @@ def _retry_unreadable(loop: Loop, session: Session) -> None:
     lost = select(Entry).where(Entry.stage == Stage.UNREADABLE)
     failures: list[ImageryError] = []
     some = session.scalars(lost.order_by(func.random()).limit(BATCH)).all()
-    readable = [entry for entry, _, _ in read_tiles(loop.campaign, some, failures)]
+    readable = [entry for entry, _, _ in read_tiles(loop, some, failures)]
     for entry in readable:
         entry.staleness = Staleness.URGENT
     facts.problem("imagery").set(session, str(failures[0]) if failures else None)

@@ -104,7 +104,7 @@ def plan(
 def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> None:
     """Offers come before withdrawals, so that the queue is never empty in between."""
     address = open_queue(loop, channel, session, queue)
-    question = loop.kind.question(queue.question)
+    question = loop.kind.form(queue.question)
 
     def pending(delivery: Delivery) -> list[Assignment]:
         return list(

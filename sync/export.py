@@ -1,17 +1,19 @@
 """Training data: `{train,val}/{A,B,label}` with a manifest, brought up to date in place."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload, undefer
 
-from campaign.schema import Answer, Entry, Tile
+from campaign.files import write_whole
+from campaign.schema import Answer, Entry, Label, ProjectTask, Tile
 from campaign.states import Role, Source, Stage
 from imagery.errors import ImageryError
 from imagery.grid import Grid
 from imagery.writing import mask_strip, suffix_for, write_raster
+from label_configs.project_config import Choice
 from ml_backend.datasets import DATE_FOLDERS, LABEL_FOLDER
 from ml_backend.progress import Progress, quietly
 from ml_backend.samples import Sample
@@ -36,6 +38,15 @@ class ExportedTile(BaseModel):
     answers: list[int]
     settled: bool
     serial: int
+    task: int | None = None  # Its id in a team's project.
+
+
+class ExportedChoice(BaseModel):
+    task: int | None
+    label: str
+    confidence: float
+    source: Source
+    settled: bool
 
 
 class Manifest(BaseModel):
@@ -43,18 +54,25 @@ class Manifest(BaseModel):
     legend: dict[int, str]
     overlapping: int = 0  # Labels left out because they share ground with gold or validation.
     tiles: dict[str, ExportedTile] = {}
+    choices: dict[str, dict[str, ExportedChoice]] = {}  # By the tag's name, and then the tile's.
 
 
 def export(loop: Loop, folder: Path, progress: Progress = quietly) -> Manifest:
     """Writes only what changed, and removes tiles that are no longer to be trained on."""
     campaign, question = loop.campaign, loop.kind.learned
-    legend = dict(zip((0, 255), question.legend, strict=True))
+    classes = question.legend if loop.kind.has_model else ()
+    legend = dict(zip((0, 255) if len(classes) == 2 else range(len(classes)), classes, strict=True))
     manifest = Manifest(campaign=campaign.secrets.campaign_id, legend=legend)
     with campaign.lock("export"), campaign.session() as session:
         before = _claim(folder, manifest)
-        entries = holdout.trainable(session, question)
-        manifest.overlapping = len(holdout.labelled(session, question, Role.WORK)) - len(entries)
-        entries += holdout.labelled(session, question, Role.VALIDATION)
+        tasks = dict(session.execute(select(ProjectTask.tile_id, ProjectTask.id)).all())
+        manifest.choices = _choices(loop, session, tasks)
+        entries = []
+        if loop.kind.has_model:
+            entries = holdout.trainable(session, question)
+            work = holdout.labelled(session, question, Role.WORK)
+            manifest.overlapping = len(work) - len(entries)
+            entries += holdout.labelled(session, question, Role.VALIDATION)
         authors = dict(
             session.execute(select(Answer.id, Answer.annotator_id).where(Answer.counts)).all()
         )
@@ -62,18 +80,24 @@ def export(loop: Loop, folder: Path, progress: Progress = quietly) -> Manifest:
         changed = []
         for entry in entries:
             record = manifest.tiles[entry.tile.name] = _describe(entry, authors)
+            record.task = tasks.get(entry.tile_id)
             old = before.tiles.get(entry.tile.name)
             is_same = old and (old.serial, old.split) == (record.serial, record.split)
-            if old and is_same and all((folder / name).exists() for name in old.files):
+            if (
+                old
+                and is_same
+                and before.legend == legend
+                and all((folder / name).exists() for name in old.files)
+            ):
                 record.files = old.files
             else:
                 changed.append(entry)
 
         failures: list[ImageryError] = []
-        samples = read_samples(campaign, session, changed, failures)
+        samples = read_samples(loop, session, changed, failures)
         for done, (entry, sample, grid) in enumerate(samples, 1):
             record = manifest.tiles[entry.tile.name]
-            record.files = _write(folder, record.split, entry.tile.name, sample, grid)
+            record.files = _write(folder, record.split, entry.tile.name, sample, grid, len(classes))
             progress(done / len(changed))
         manifest.tiles = {name: tile for name, tile in sorted(manifest.tiles.items()) if tile.files}
         _remove_stale(session, folder, manifest)
@@ -100,6 +124,28 @@ def _claim(folder: Path, empty: Manifest) -> Manifest:
     return found
 
 
+def _choices(
+    loop: Loop, session: Session, tasks: Mapping[int | None, int]
+) -> dict[str, dict[str, ExportedChoice]]:
+    def of(question: Choice) -> Iterator[tuple[str, ExportedChoice]]:
+        labels = select(Entry, Label).join(Label).where(Entry.question == question.name)
+        for entry, label in session.execute(
+            labels.options(joinedload(Entry.tile), undefer(Label.value))
+        ):
+            yield (
+                entry.tile.name,
+                ExportedChoice(
+                    task=tasks.get(entry.tile_id),
+                    label=question.legend[label.value.item()],
+                    confidence=round(label.confidence, 4),
+                    source=label.source,
+                    settled=entry.stage == Stage.SETTLED,
+                ),
+            )
+
+    return {q.control: dict(of(q)) for q in loop.kind.questions if isinstance(q, Choice)}
+
+
 def _describe(entry: Entry, authors: Mapping[int, int]) -> ExportedTile:
     label = entry.label
     assert label is not None
@@ -117,11 +163,13 @@ def _describe(entry: Entry, authors: Mapping[int, int]) -> ExportedTile:
     )
 
 
-def _write(folder: Path, split: str, name: str, sample: Sample, grid: Grid) -> list[str]:
+def _write(
+    folder: Path, split: str, name: str, sample: Sample, grid: Grid, classes: int
+) -> list[str]:
     dates = next(names for names in DATE_FOLDERS if len(names) == len(sample.pixels.bands))
     strips = [
         *((bands, sample.pixels.valid) for bands in sample.pixels.bands),
-        mask_strip(sample.mask, classes=2),
+        mask_strip(sample.mask, classes),
     ]
     files = []
     for part, strip in zip((*dates, LABEL_FOLDER), strips, strict=True):
@@ -144,6 +192,4 @@ def _remove_stale(session: Session, folder: Path, manifest: Manifest) -> None:
 
 
 def _save(folder: Path, manifest: Manifest) -> None:
-    partial = folder / f".{MANIFEST}.partial"
-    partial.write_text(manifest.model_dump_json(indent=1), "utf-8")
-    partial.replace(folder / MANIFEST)
+    write_whole(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())

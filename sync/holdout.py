@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager, joinedload
 
-from campaign.schema import Entry
+from campaign.schema import Entry, ProjectTask
 from campaign.states import Role
 from imagery.outlines import Ground
 from label_configs.question import Question
@@ -28,7 +28,10 @@ def room(loop: Loop, session: Session, role: Role) -> int:
     }[role]
     by_role = select(Entry.role, func.count()).where(Entry.question == loop.kind.learned.name)
     counts = dict(session.execute(by_role.group_by(Entry.role)).all())
-    return max(0, min(int(share * sum(counts.values())), most) - counts.get(role, 0))
+    pool = sum(counts.values())
+    if role == Role.GOLD:  # A project's tasks count before they are fetched.
+        pool = max(pool, session.scalar(select(func.count(ProjectTask.id))) or 0)
+    return max(0, min(int(share * pool), most) - counts.get(role, 0))
 
 
 def draw_validation(

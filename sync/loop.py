@@ -12,10 +12,10 @@ from ml_backend.learner import Model
 from ml_backend.recipe import Recipe
 from ml_backend.selection import strategy_named
 from ml_backend.selection.strategy import Strategy
-from quality_plugins import registry
-from quality_plugins.masks.protocol import MaskAggregator
 from sync.kinds import kind_of
 from sync.kinds.kind import Kind
+from sync.shapes import shape_of
+from sync.shapes.protocol import AnswerShape
 
 # Whoever changes the pool, the team or the labels holds the first; training holds the second.
 SYNC_LOCK = "sync"
@@ -31,15 +31,16 @@ class Loop:
 
     @classmethod
     def of(cls, campaign: Campaign) -> "Loop":
-        return cls(campaign, kind_of(campaign.settings))
+        return cls(campaign, kind_of(campaign))
 
     @property
     def settings(self) -> Settings:
         return self.campaign.settings
 
     @cached_property
-    def aggregator(self) -> MaskAggregator:
-        return registry.load(registry.MASKS, self.settings.quality.aggregator)
+    def shapes(self) -> dict[str, AnswerShape]:
+        """By question."""
+        return {q.name: shape_of(q, self.settings.quality) for q in self.kind.questions}
 
     @cached_property
     def strategy(self) -> Strategy:

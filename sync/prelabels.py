@@ -33,7 +33,7 @@ def propose(
     models = [loop.model(version.id)] if version else []
     return {
         entry.id: predictions[0].mask if predictions else None
-        for entry, predictions in predict_tiles(loop.campaign, entries, models)
+        for entry, predictions in predict_tiles(loop, entries, models)
     }
 
 

@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 from campaign import facts, queries
 from campaign.schema import Annotator, Answer, Entry
 from campaign.states import Source, Staleness
-from label_configs.question import Question
 from quality_plugins.masks.protocol import MaskTile
 from sync.aggregate import mask_tile
 from sync.loop import SYNC_LOCK, Loop
@@ -25,18 +24,20 @@ def refit(loop: Loop, *, force: bool = False) -> bool:
     campaign = loop.campaign
     with campaign.session() as session:
         newest = session.scalar(select(func.max(Answer.id))) or 0
-        basis = _basis(loop, session)
+        basis, legends = _basis(loop, session), facts.PROJECT.get(session).legends
         last_newest, last_basis = facts.FITTED_ON.get(session)
         has_grown = newest >= max(last_newest * GROWTH, last_newest + FEWEST_NEW)
         if not (force or has_grown or (newest and basis != last_basis)):
             return False
         snapshots = {
-            question.name: loop.aggregator.fit(_tiles(session, question), len(question.legend))
-            for question in loop.kind.questions
+            question: {shape.method: shape.fit(_tiles(session, question))}
+            for question, shape in loop.shapes.items()
         }
     with campaign.lock(SYNC_LOCK), campaign.session() as session:
+        if facts.PROJECT.get(session).legends != legends:
+            return False  # The project's config has gained a class meanwhile.
         for name, snapshot in snapshots.items():
-            facts.snapshot(name).set(session, {loop.settings.quality.aggregator: snapshot})
+            facts.snapshot(name).set(session, snapshot)
         facts.FITTED_ON.set(session, (newest, basis))
         queries.mark_stale(session, Staleness.BACKLOG, _is_answered())
         session.execute(update(Annotator).values(needs_scoring=True))
@@ -53,8 +54,8 @@ def _is_answered() -> ColumnElement[bool]:
     return Entry.id.in_(select(Answer.entry_id))
 
 
-def _tiles(session: Session, question: Question) -> Iterator[MaskTile]:
-    answered = select(Entry.id).where(Entry.question == question.name, _is_answered())
+def _tiles(session: Session, question: str) -> Iterator[MaskTile]:
+    answered = select(Entry.id).where(Entry.question == question, _is_answered())
     for entry_id in session.scalars(answered.order_by(Entry.id)).all():
         entry = session.get_one(Entry, entry_id)
         label = entry.label if entry.label and entry.label.source != Source.MERGED else None

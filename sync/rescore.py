@@ -66,7 +66,7 @@ def _rank(loop: Loop, session: Session, version: Version, ranking: int) -> None:
     for chunk in _in_time(loop, session, Stage.FRESH, ranking, *orders):
         # A tile that cannot be read sinks to the bottom; dispatch reports it if it is ever picked.
         rows |= {entry.id: {"priority": 0.0} for entry in chunk}
-        for entry, predictions in predict_tiles(loop.campaign, chunk, models):
+        for entry, predictions in predict_tiles(loop, chunk, models):
             difficulty = loop.strategy.difficulty(predictions)
             candidates[entry.id] = Candidate(difficulty, predictions[0].signature)
     priorities = loop.strategy.priorities(list(candidates.values()), loop.rng)
@@ -82,7 +82,7 @@ def _question_labels(loop: Loop, session: Session, model: Model, ranking: int) -
         merged = {e: e.label.value for e in chunk if e.label and e.label.source == Source.MERGED}
         contradicted = [
             entry.id
-            for entry, (prediction,) in predict_tiles(loop.campaign, merged, [model])
+            for entry, (prediction,) in predict_tiles(loop, merged, [model])
             if contradicts(merged[entry], 1 - prediction.probability[0])
         ]
         with loop.campaign.lock(SYNC_LOCK):

@@ -26,6 +26,8 @@ MOST_UNSEEN = 64
 def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) -> Version | None:
     """Gives the new version, or None if none is due or there is no change to learn from yet."""
     campaign = loop.campaign
+    if not loop.kind.has_model:
+        return None
     with campaign.lock(TRAINING_LOCK):
         with campaign.session() as session:
             if not (force or _is_due(loop, session)):
@@ -55,6 +57,9 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
             member = _lesson_for_member(lesson, network, path)
             loop.kind.learner.train(member, part_of(progress, index, parts)).save(path)
 
+        if version.saving is None and any(entry.inherited for entry in training):
+            # A team that brings its labels may add no more until it has seen the model draw.
+            version.saving = Trial.of(model, lesson.training[:MOST_UNSEEN]).saving
         is_best = versions.judge(loop, model, version, validation)
         with campaign.lock(SYNC_LOCK), campaign.session() as session:
             versions.store(loop, session, model, version, is_best, ranking)

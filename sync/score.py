@@ -1,17 +1,14 @@
 """Scoring people against the truth, and pausing those who are confidently below the bar."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-import numpy as np
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from campaign.schema import Annotator, Answer, Entry
 from campaign.states import Purpose, Source
 from quality_plugins.accuracy import confusion
-from quality_plugins.qualification import Bar, Standing, verdict
-from quality_plugins.scoring import score_on_gold
+from quality_plugins.qualification import Standing
 from sync.loop import Loop
 from sync.team import reconsider
 
@@ -24,7 +21,8 @@ def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
     label = entry.label
     for answer in answers:
         checked_on = None
-        if label and label.source != Source.MERGED and answer.value is not None:
+        has_truth = label and label.source != Source.MERGED and answer.id not in label.answer_ids
+        if label and has_truth and answer.value is not None:
             # Someone who met the tile before it became gold did not meet it as gold.
             if answer.assignment.purpose == Purpose.GOLD:
                 checked_on = Purpose.GOLD
@@ -44,29 +42,25 @@ def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
 
 def score(loop: Loop, session: Session) -> None:
     """Score everyone with a newly checked answer. A pause takes their answers out of the labels."""
-    quality = loop.settings.quality
+    question = loop.kind.learned.name
     for person in session.scalars(select(Annotator).where(Annotator.needs_scoring)).all():
-        checked = _checked(session, person)
-        counts = [answer.confusion for answer in checked if answer.confusion]
-        shown = [answer.prelabel_confusion for answer in checked]
-        standing = verdict(counts, Bar(quality.bar, quality.k_floor), shown)
-        result = score_on_gold(counts) if np.any(counts) else None
-
+        judged = loop.shapes[question].judge(_checked(session, person, question))
         was_paused = person.paused
-        person.score = asdict(result) if result else None
-        person.skill = result.iou if result and np.array(counts)[:, 1:].any() else None
-        person.proven = standing == Standing.PROVEN
-        person.below_bar = standing == Standing.BELOW_BAR
+        person.score, person.skill = judged.score, judged.skill
+        person.proven = judged.standing == Standing.PROVEN
+        person.below_bar = judged.standing == Standing.BELOW_BAR
         person.needs_scoring = False
         if person.paused != was_paused:
             reconsider(session, person)
     session.commit()
 
 
-def _checked(session: Session, person: Annotator) -> list[Answer]:
+def _checked(session: Session, person: Annotator, question: str) -> list[Answer]:
     def on(purpose: Purpose, limit: int | None = None) -> Sequence[Answer]:
         theirs = select(Answer).where(
-            Answer.annotator_id == person.id, Answer.checked_on == purpose
+            Answer.annotator_id == person.id,
+            Answer.checked_on == purpose,
+            exists().where(Entry.id == Answer.entry_id, Entry.question == question),
         )
         return session.scalars(theirs.order_by(Answer.id.desc()).limit(limit)).all()
 

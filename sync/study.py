@@ -21,28 +21,31 @@ log = logging.getLogger(__name__)
 
 
 def training_samples(loop: Loop, session: Session) -> dict[Entry, Sample]:
-    return _read(loop, session, _within_memory(loop, holdout.trainable(session, loop.kind.learned)))
+    return _read(loop, session, _newest_first(loop, holdout.trainable(session, loop.kind.learned)))
 
 
 def validation_samples(loop: Loop, session: Session) -> list[Sample]:
     entries = holdout.labelled(session, loop.kind.learned, Role.VALIDATION)
-    return list(_read(loop, session, entries).values())
+    return list(_read(loop, session, sorted(entries, key=lambda entry: entry.id)).values())
 
 
-def _within_memory(loop: Loop, entries: Sequence[Entry]) -> list[Entry]:
-    """All of them or, if they would not fit, the newest labels and a random draw of the rest."""
+def _newest_first(loop: Loop, entries: Sequence[Entry]) -> list[Entry]:
+    """The newest labels, and then the rest at random, in case they do not all fit."""
     newest = sorted(entries, key=lambda entry: -entry.label.serial if entry.label else 0)
     first = 4 * loop.settings.training.retrain_every
-    order = newest[:first] + [newest[first + i] for i in loop.rng.permutation(len(newest[first:]))]
+    return newest[:first] + [newest[first + i] for i in loop.rng.permutation(len(newest[first:]))]
+
+
+def _within_memory(entries: Sequence[Entry]) -> list[Entry]:
     sizes = accumulate(
-        e.tile.width * e.tile.height * Layout(*e.tile.scene.layout).pixel_bytes for e in order
+        e.tile.width * e.tile.height * Layout(*e.tile.scene.layout).pixel_bytes for e in entries
     )
-    return [entry for entry, total in zip(order, sizes, strict=True) if total <= MOST_BYTES]
+    return [entry for entry, total in zip(entries, sizes, strict=True) if total <= MOST_BYTES]
 
 
 def _read(loop: Loop, session: Session, entries: Sequence[Entry]) -> dict[Entry, Sample]:
     failures: list[ImageryError] = []
-    found = read_samples(loop.campaign, session, entries, failures)
+    found = read_samples(loop, session, _within_memory(entries), failures)
     samples = {entry: sample for entry, sample, _ in found}
     for failure in failures:
         log.warning("The model goes on without a scene: %s", failure)

@@ -67,7 +67,12 @@ def reconsider(session: Session, annotator: Annotator) -> None:
 
 
 def queues(loop: Loop, session: Session) -> Sequence[Queue]:
-    """Everyone's queues, with a new one for each question that an enrolled person lacks."""
+    """Everyone's queues, with a new one for each question that an enrolled person lacks.
+
+    A campaign without imagery makes none: it may be there only to serve a team's own projects.
+    """
+    if not queries.has_imagery(session):
+        return []
     existing = set(session.execute(select(Queue.annotator_id, Queue.question)).all())
     session.add_all(
         Queue(annotator_id=annotator, question=question.name)
@@ -82,7 +87,7 @@ def queues(loop: Loop, session: Session) -> Sequence[Queue]:
 def open_queue(loop: Loop, channel: Channel, session: Session, queue: Queue) -> str:
     """Bring the channel's side of a queue up to date. If it was lost, start it afresh."""
     owner = queue.annotator
-    spec = QueueSpec(queue.id, owner.email, loop.kind.question(queue.question), not owner.working)
+    spec = QueueSpec(queue.id, owner.email, loop.kind.form(queue.question), not owner.working)
     address = channel.open(spec, queue.address)
     if address != queue.address:
         queue.address, queue.cursor = address, None

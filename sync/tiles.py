@@ -5,15 +5,14 @@ from contextlib import AbstractContextManager
 from itertools import groupby, tee
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from campaign import schema
-from campaign.folder import Campaign
 from campaign.schema import Assignment, Entry, Label, Tile
 from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
-from imagery.render import Stretch, render_png
-from imagery.scene import Pixels, Scene, open_scene
+from imagery.render import Rgb, Stretch, png, render
+from imagery.scene import Pixels, Readable
 from ml_backend.learner import Model
 from ml_backend.prediction import Prediction
 from ml_backend.samples import Sample
@@ -24,18 +23,18 @@ def window_of(tile: Tile) -> Window:
     return Window(tile.left, tile.top, tile.width, tile.height)
 
 
-def open_source(campaign: Campaign, scene: schema.Scene) -> AbstractContextManager[Scene]:
-    return open_scene([campaign.folder / path for path in scene.paths])
+def open_source(loop: Loop, scene: schema.Scene) -> AbstractContextManager[Readable]:
+    return loop.kind.open_scene([loop.campaign.folder / path for path in scene.paths])
 
 
 def read_tiles(
-    campaign: Campaign, entries: Iterable[Entry], failures: list[ImageryError]
+    loop: Loop, entries: Iterable[Entry], failures: list[ImageryError]
 ) -> Iterator[tuple[Entry, Pixels, Grid]]:
     """In the order of the files, each opened once. A scene that fails is noted and passed over."""
     in_order = sorted(entries, key=lambda entry: entry.tile_id)
     for source, group in groupby(in_order, lambda entry: entry.tile.scene):
         try:
-            with open_source(campaign, source) as scene:
+            with open_source(loop, source) as scene:
                 for entry in group:
                     window = window_of(entry.tile)
                     yield entry, scene.read(window), scene.grid.crop(window)
@@ -44,20 +43,20 @@ def read_tiles(
 
 
 def read_samples(
-    campaign: Campaign, session: Session, entries: Iterable[Entry], failures: list[ImageryError]
+    loop: Loop, session: Session, entries: Iterable[Entry], failures: list[ImageryError]
 ) -> Iterator[tuple[Entry, Sample, Grid]]:
     """As `read_tiles`, with each label. One that a sync has dropped meanwhile is passed over."""
-    for entry, pixels, grid in read_tiles(campaign, entries, failures):
+    for entry, pixels, grid in read_tiles(loop, entries, failures):
         label = select(Label.value, Label.confidence).where(Label.entry_id == entry.id)
         if found := session.execute(label).first():
             yield entry, Sample.of(pixels, *found), grid
 
 
 def predict_tiles(
-    campaign: Campaign, entries: Iterable[Entry], models: Sequence[Model]
+    loop: Loop, entries: Iterable[Entry], models: Sequence[Model]
 ) -> Iterator[tuple[Entry, list[Prediction]]]:
     """What each model says of each entry whose imagery can be read."""
-    tiles, *copies = tee(read_tiles(campaign, entries, failures=[]), 1 + len(models))
+    tiles, *copies = tee(read_tiles(loop, entries, failures=[]), 1 + len(models))
     streams = [
         model.predict(pixels for _, pixels, _ in copy)
         for model, copy in zip(models, copies, strict=True)
@@ -69,10 +68,18 @@ def predict_tiles(
 def picture(loop: Loop, key: str, view: str) -> bytes | None:
     """The PNG that an assignment's task shows, or None if there is no such key or view."""
     with loop.campaign.session() as session:
-        entry = session.scalar(select(Entry).join(Assignment).where(Assignment.key == key))
-        if entry is None or view not in (views := loop.kind.question(entry.question).views):
+        entry = assigned(session, key)
+        if entry is None or view not in (views := loop.kind.form(entry.question).views):
             return None
-        tile = entry.tile
-    date = views.index(view)
-    with open_source(loop.campaign, tile.scene) as scene:
-        return render_png(scene.read(window_of(tile)), date, Stretch(**tile.scene.stretches[date]))
+    return png(shown(loop, entry.tile, views.index(view)))
+
+
+def assigned(session: Session, key: str) -> Entry | None:
+    theirs = select(Entry).join(Assignment).where(Assignment.key == key)
+    return session.scalar(theirs.options(joinedload(Entry.tile)))
+
+
+def shown(loop: Loop, tile: Tile, date: int) -> Rgb:
+    """One date as annotators see it."""
+    with open_source(loop, tile.scene) as scene:
+        return render(scene.read(window_of(tile)), date, Stretch(**tile.scene.stretches[date]))

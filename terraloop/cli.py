@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from terraloop.commands import aggregate, data, demo, inspect, models, running, simulate, standalone
+from terraloop.commands import (
+    aggregate,
+    attach,
+    data,
+    demo,
+    inspect,
+    models,
+    running,
+    simulate,
+    standalone,
+)
+from terraloop.commands.context import Chosen
 from terraloop.errors import EXPECTED_ERRORS, one_line
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -19,9 +30,12 @@ def choose_campaign(
     campaign: Annotated[
         Path, typer.Option("-C", "--campaign", help="The campaign's folder.")
     ] = Path(),
+    project: Annotated[
+        int | None, typer.Option("-P", "--project", help="Act on this attached project.")
+    ] = None,
 ) -> None:
     """Map change from Earth imagery in Label Studio, with a fraction of the labelling."""
-    context.obj = campaign
+    context.obj = Chosen(campaign, project)
 
 
 PANELS = {
@@ -33,7 +47,9 @@ PANELS = {
         running.invite,
         inspect.status,
         data.export,
+        attach.doctor,
     ),
+    "A project of your own": (attach.attach, attach.detach, attach.credentials),
     "Parts of `up`": (running.serve, running.worker, running.sync),
     "Without a campaign": (
         standalone.train,

@@ -2,7 +2,7 @@
 
 from campaign.errors import CampaignError
 from imagery.errors import ImageryError
-from label_configs.errors import ResultError
+from label_configs.errors import ConfigError, ResultError
 from ml_backend.errors import ModelError
 from quality_plugins.errors import QualityError
 from sync.errors import SyncError
@@ -14,6 +14,7 @@ class UsageError(Exception):
 
 EXPECTED_ERRORS = (
     CampaignError,
+    ConfigError,
     ImageryError,
     ModelError,
     OSError,

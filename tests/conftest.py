@@ -39,6 +39,8 @@ def _own_environment():
         for name in list(os.environ):
             if name.startswith(("LABEL_STUDIO_", "TERRALOOP_")) and name != "TERRALOOP_DATA":
                 patch.delenv(name)
+        # Embedding ahead would take a core from every test that starts the workers.
+        patch.setenv("TERRALOOP_ASSIST__ENABLED", "false")
         yield
 
 

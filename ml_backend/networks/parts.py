@@ -45,6 +45,22 @@ class Fusion(nn.Module):
         return fused
 
 
+class _FullPrecision(nn.Conv2d):
+    def forward(self, features: Tensor) -> Tensor:
+        if not (features.is_cpu and self.weight.requires_grad and torch.is_grad_enabled()):
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)
+
+
+def without_slow_gradients(network: ModuleT) -> ModuleT:
+    """In bfloat16, a processor takes ten times as long over a strided depthwise convolution's."""
+    for module in network.modules():
+        if type(module) is nn.Conv2d and module.groups > 1 and module.stride != (1, 1):
+            module.__class__ = _FullPrecision
+    return network
+
+
 def folded(network: ModuleT) -> ModuleT:
     """A copy for inference, with each batch norm worked into the convolution before it."""
     network = copy.deepcopy(network).eval()

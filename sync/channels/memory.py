@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
-from label_configs.question import Question
+from label_configs.question import Form
 from sync.channels.protocol import Collected, Offer, QueueSpec, Submission, Task
 
 
@@ -47,7 +47,7 @@ class MemoryChannel:
         self.specs[address] = queue
         return address
 
-    def offer(self, address: str, question: Question, offers: Sequence[Offer]) -> dict[str, str]:
+    def offer(self, address: str, question: Form, offers: Sequence[Offer]) -> dict[str, str]:
         for offer in offers:
             self.queues[address].setdefault(offer.key, MemoryTask(offer))
         return {offer.key: offer.key for offer in offers}

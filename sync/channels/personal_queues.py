@@ -1,19 +1,25 @@
 """A Label Studio project for each annotator and question, kept a few tasks deep."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
-from http import HTTPStatus
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
-from label_configs.question import Question
-from ml_backend.routes import Links
+from label_configs.question import Form
+from ml_backend.links import Links
 from sync.channels.projects import MODEL_VERSION, arrange, project_id
-from sync.channels.protocol import Collected, Offer, QueueSpec, Submission, Task
-from sync.channels.studio import ONCE, Annotation, Filter, RefusedError, Studio, StudioTask
+from sync.channels.protocol import Collected, Offer, QueueSpec, Task
+from sync.channels.studio import (
+    ONCE,
+    SLOWEST_COMMIT,
+    TIME_FORMAT,
+    Filter,
+    RefusedError,
+    Studio,
+    StudioTask,
+)
 from sync.errors import ChannelError
 
-# A write is stamped when it starts and visible when it commits, so each pull looks back this far.
-SLOWEST_COMMIT = timedelta(seconds=30)
 REPAIRS = 3
 
 
@@ -24,14 +30,12 @@ class PersonalQueues:
         self._links = links
         self._campaign_id = campaign_id
         self._arranged: dict[str, QueueSpec] = {}
-        self._emails: dict[int, str] = {}
 
     def now(self) -> datetime:
         return datetime.now(UTC)
 
     def members(self) -> list[str]:
-        self._emails = self._studio.emails()
-        return list(self._emails.values())
+        return self._studio.emails()
 
     def open(self, queue: QueueSpec, address: str | None) -> str:
         if address is None or self._arranged.get(address) != queue:
@@ -39,7 +43,7 @@ class PersonalQueues:
             self._arranged[address] = queue
         return address
 
-    def offer(self, address: str, question: Question, offers: Sequence[Offer]) -> dict[str, str]:
+    def offer(self, address: str, question: Form, offers: Sequence[Offer]) -> dict[str, str]:
         """Imports, then checks: an import that meets a lock in SQLite drops its predictions."""
         project = project_id(address)
         by_key = {offer.key: offer for offer in offers}
@@ -80,16 +84,11 @@ class PersonalQueues:
     def withdraw(self, address: str, tasks: Collection[str]) -> None:
         """Parks the tasks. Deleting one would lose the work of someone who has it open."""
         for task in tasks:
-            try:
-                with self._studio.api() as api:
-                    api.tasks.update(task, is_labeled=True)
-            except RefusedError as error:
-                if error.status != HTTPStatus.NOT_FOUND:
-                    raise
+            self._studio.update_task(task, is_labeled=True)
 
     def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
         newest = datetime.fromisoformat(cursor) if cursor else datetime(2000, 1, 1, tzinfo=UTC)
-        since = (newest - SLOWEST_COMMIT).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        since = (newest - SLOWEST_COMMIT).astimezone(UTC).strftime(TIME_FORMAT)
         any_of = [Filter("updated_at", "greater", "Datetime", since)]
         if waiting:
             any_of.append(Filter("id", "in_list", "Number", [int(task) for task in waiting]))
@@ -102,7 +101,7 @@ class PersonalQueues:
         tasks = [self._parse(task) for task in found]
         return Collected(tasks, max([newest, *(task.updated_at for task in found)]).isoformat())
 
-    def _task(self, question: Question, offer: Offer) -> dict[str, Any]:
+    def _task(self, question: Form, offer: Offer) -> dict[str, Any]:
         urls = {view: self._links.picture(offer.key, view) for view in question.views}
         return {
             "data": {**question.task_data(urls), "key": offer.key},
@@ -110,21 +109,9 @@ class PersonalQueues:
         }
 
     def _parse(self, task: StudioTask) -> Task:
-        submissions = [self._submission(annotation) for annotation in task.annotations]
+        # Anyone can star their own answer, which must not make it the truth.
+        submissions = [replace(self._studio.submission(a), starred=False) for a in task.annotations]
         return Task(str(task.id), str(task.data.get("key")), not task.is_labeled, submissions)
-
-    def _submission(self, annotation: Annotation) -> Submission:
-        user = annotation.completed_by or 0
-        if user not in self._emails:
-            self.members()
-        return Submission(
-            id=str(annotation.id),
-            author=self._emails.setdefault(user, f"former member {user}"),
-            result=annotation.result,
-            skipped=annotation.was_cancelled,
-            seconds=annotation.lead_time,
-            at=annotation.updated_at,
-        )
 
 
 def _prediction(offer: Offer) -> dict[str, Any]:

@@ -1,17 +1,18 @@
 """The Label Studio project that holds one personal queue."""
 
 import logging
-from http import HTTPStatus
 from typing import Any
 
-from ml_backend.routes import Links
+from ml_backend.links import Links
+from sync.channels import hooks
 from sync.channels.protocol import QueueSpec
-from sync.channels.studio import ONCE, RefusedError, Studio
+from sync.channels.studio import ONCE, Studio
+from sync.errors import ChannelError
 
 # Label Studio draws only predictions of the project's version. Ours never changes, so that no
 # pre-label can vanish in a switch; the database knows which model drew each.
 MODEL_VERSION = "terraloop"
-EVENTS = ["ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED", "ANNOTATIONS_DELETED"]
+MARKER = "[terraloop "
 LONGEST_TITLE = 50
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def arrange(
     studio: Studio, links: Links, campaign_id: str, queue: QueueSpec, address: str | None
 ) -> str:
     """Find or create the queue's project, bring its settings up to date, and give its address."""
-    marker = f"[terraloop {campaign_id}/{queue.id}]"
+    marker = f"{MARKER}{campaign_id}/{queue.id}]"
     settings = _settings(queue, marker)
     projects = studio.projects()
     # By its marker as well, in case we were killed between creating it and noting that.
@@ -38,7 +39,13 @@ def arrange(
             api.projects.update(project.id, **settings)
         else:
             project = api.projects.create(**settings, request_options=ONCE)
-    _arrange_webhook(studio, links, project.id, queue.id)
+    url, headers = links.webhook("queue", queue.id), links.webhook_headers("queue", queue.id)
+    hooks.arrange_webhook(studio, project.id, url, headers)
+    if queue.question.assisted:
+        try:
+            hooks.arrange_backend(studio, project.id, links.assistant, links.credentials)
+        except ChannelError as error:
+            log.warning("Clicks will outline nothing for %s: %s", queue.owner, error)
     return _address(project)
 
 
@@ -64,30 +71,3 @@ def _settings(queue: QueueSpec, marker: str) -> dict[str, Any]:
         "sampling": "Sequential sampling",
         "skip_queue": "IGNORE_SKIPPED",
     }
-
-
-def _arrange_webhook(studio: Studio, links: Links, project: int, queue: int) -> None:
-    url = links.webhook(queue)
-    hook: dict[str, Any] = {
-        "url": url,
-        "headers": links.webhook_headers(queue),
-        "actions": EVENTS,
-        "send_for_all_actions": False,
-        "send_payload": False,
-        "is_active": True,
-    }
-    try:
-        with studio.api() as api:
-            existing = api.webhooks.list(project=str(project))
-            if ours := [h for h in existing if h.headers == hook["headers"]]:
-                api.webhooks.update(ours[0].id, **hook)
-            else:
-                api.webhooks.create(project=project, **hook, request_options=ONCE)
-    except RefusedError as error:
-        if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):
-            raise
-        log.warning(
-            "Label Studio refuses a webhook to %s, so answers arrive only by polling. Start it "
-            "with SSRF_PROTECTION_ENABLED=false, or set server.webhook_url to a public address.",
-            url,
-        )

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
-from label_configs.question import Question
+from label_configs.question import Form
 
 
 @dataclass(frozen=True)
 class QueueSpec:
     id: int
     owner: str
-    question: Question
+    question: Form
     paused: bool
 
 
@@ -32,6 +32,7 @@ class Submission:
     skipped: bool
     seconds: float | None
     at: datetime
+    starred: bool = False  # As ground truth.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Channel(Protocol):
     def open(self, queue: QueueSpec, address: str | None) -> str:
         """Make the queue exist as specified. Another address than that given means a new queue."""
 
-    def offer(self, address: str, question: Question, offers: Sequence[Offer]) -> dict[str, str]:
+    def offer(self, address: str, question: Form, offers: Sequence[Offer]) -> dict[str, str]:
         """Append whichever offers are not there yet, in order. Gives each key's task id."""
 
     def withdraw(self, address: str, tasks: Collection[str]) -> None:

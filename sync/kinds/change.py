@@ -6,13 +6,15 @@ from pathlib import Path
 from campaign.settings import Settings
 from imagery.matching import Match, match
 from label_configs.outline_change import OutlineChange
+from ml_backend.assist import has_outliner
 from ml_backend.segmentation import Segmentation
 from sync.errors import SyncError
 from sync.kinds.kind import Kind
 
 
 def change(settings: Settings) -> Kind:
-    return Kind((OutlineChange(settings.brief),), _find_pairs, Segmentation())
+    question = OutlineChange(settings.brief, assisted=settings.assist.enabled and has_outliner())
+    return Kind((question,), _find_pairs, Segmentation())
 
 
 def _find_pairs(sources: Sequence[Path]) -> list[Match]:

@@ -1,5 +1,7 @@
 """What the readers make of a table, a folder or an export."""
 
+import gzip
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -36,8 +38,11 @@ class MaskAnswers:
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             yield file
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UsageError(f"{path} is damaged or is not gzipped. Copy it again.") from error
     except UnicodeDecodeError as error:
         raise UsageError(
             f"{path} is not UTF-8 text. Unpack it if it is an archive, or save it as CSV UTF-8."

@@ -1,20 +1,21 @@
 """The choices in a Label Studio export."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from terraloop.aggregate.answers import ChoiceAnswers, some
 from terraloop.aggregate.export import Submission
 from terraloop.errors import UsageError
 
 
-def choices_in(submissions: Sequence[Submission]) -> ChoiceAnswers:
+def choices_in(source: Path, submissions: Sequence[Submission]) -> ChoiceAnswers:
     """Several ticks in one control are one label, such as "Cloud + Haze"."""
     ticks = [_ticks(each) for each in submissions]
     questions = sorted({control for ticked in ticks for control in ticked})
     if not questions:
         raise UsageError(
-            "The export holds no choices, brush strokes, polygons or rectangles. "
-            "Export a project that has Choices, BrushLabels, PolygonLabels or RectangleLabels."
+            f"{source} holds no choices, and nothing drawn on an image. Export a project that has "
+            "Choices, or a brush, bitmask, polygon, vector, rectangle or ellipse tag."
         )
     if len(questions) > 1:
         raise UsageError(f"The export answers {some(questions)}. Choose one with --question.")

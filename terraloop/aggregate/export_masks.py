@@ -1,16 +1,16 @@
 """The drawings in a Label Studio export."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from pathlib import PurePosixPath
-from urllib.parse import parse_qs, unquote
 
 from imagery.matching import SUFFIXES
+from label_configs import rle
+from label_configs.drawing import OBJECT, draw
 from label_configs.errors import ResultError
-from label_configs.results import Region, Shape, draw, parse
+from label_configs.links import file_name
+from label_configs.results import Region, Shape, Tool, parse
 from quality_plugins.masks.protocol import MaskTile
 from quality_plugins.values import NODATA
 from terraloop.aggregate.answers import MaskAnswers, some
@@ -18,10 +18,14 @@ from terraloop.aggregate.export import Item, Submission
 from terraloop.errors import UsageError
 
 # JSON-MIN drops a region's type, so the tool is told by what it leaves in the value.
-TOOLS = {"rle": "brushlabels", "points": "polygonlabels", "height": "rectanglelabels"}
-OTHER_TOOLS = {"radiusX": "ellipses", "imageDataURL": "bitmasks", "vertices": "vectors"}
-UPLOAD_PREFIX = re.compile(r"(?<=/upload/)(\d+/)[0-9a-f]{8}-")
-PLAIN_NAME = re.compile(r"\w[\w .,()+=@-]{0,150}")
+TOOLS = {
+    "rle": Tool.BRUSH,
+    "imageDataURL": Tool.BITMASK,
+    "points": Tool.POLYGON,
+    "vertices": Tool.VECTOR,
+    "height": Tool.RECTANGLE,
+    "radiusX": Tool.ELLIPSE,
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class _Drawing:
 
 def has_drawings(submissions: Sequence[Submission]) -> bool:
     items = (item for each in submissions for items in each.controls.values() for item in items)
-    return any(item.keys() & {*TOOLS, *OTHER_TOOLS} for item in items)
+    return any(item.keys() & TOOLS.keys() for item in items)
 
 
 def masks_in(submissions: Sequence[Submission]) -> MaskAnswers:
@@ -73,20 +77,22 @@ def _regions(task: str, controls: Mapping[str, Sequence[Item]]) -> list[Region]:
     labelled: list[Item] = []
     bare: list[Item] = []
     for item in (item for items in controls.values() for item in items):
-        for key in item.keys() & OTHER_TOOLS:
-            raise UsageError(
-                f"Task {task} has {OTHER_TOOLS[key]}, which cannot be merged. "
-                "Name a brush, polygon or rectangle control with --question."
-            )
         for tool in (TOOLS[key] for key in TOOLS if key in item):
-            labels = item.get(tool) or item.get("labels")
-            region = {**item, "type": tool, "value": {**item, tool: labels or ["object"]}}
+            labels = item.get(f"{tool}labels") or item.get("labels")
+            region = {**item, "type": tool, "value": {**item, f"{tool}labels": labels or [OBJECT]}}
             (labelled if labels else bare).append(region)
     try:
         # A separate Labels control, or a choice about a region, repeats that region's outline.
-        return parse(labelled or bare)
+        return [_sized(region) for region in parse(labelled or bare)]
     except ResultError as error:
         raise UsageError(f"In task {task}, {error}. Redraw or delete that region.") from error
+
+
+def _sized(region: Region) -> Region:
+    if region.tool != Tool.BRUSH or region.original_width:
+        return region
+    height, width = rle.guess_shape(region.value.rle)
+    return region.model_copy(update={"original_height": height, "original_width": width})
 
 
 def _shapes(drawings: Sequence[_Drawing]) -> set[Shape]:
@@ -115,16 +121,10 @@ def _draw_tile(drawings: Sequence[_Drawing], shape: Shape, classes: Sequence[str
 def _file_names(data: Mapping[str, Mapping[str, object]]) -> dict[str, str]:
     """Each task's image name if all are distinct and safe as file names, else each task's id."""
     stems = {task: _image_stem(fields) for task, fields in data.items()}
-    distinct = {stem.casefold() for stem in stems.values() if PLAIN_NAME.fullmatch(stem)}
+    distinct = {stem.casefold() for stem in stems.values() if stem}
     return stems if len(distinct) == len(stems) else {task: task for task in stems}
 
 
 def _image_stem(fields: Mapping[str, object]) -> str:
-    for value in fields.values():
-        address, _, query = str(value).partition("?")
-        # Local storage serves files as /data/local-files/?d=folder/name.png.
-        name = parse_qs(query).get("d", [unquote(address)])[0]
-        path = PurePosixPath(UPLOAD_PREFIX.sub(r"\1", name))
-        if path.suffix.lower() in SUFFIXES:
-            return path.stem
-    return ""
+    names = (file_name(str(value)) for value in fields.values())
+    return next((name.stem for name in names if name.suffix.lower() in SUFFIXES), "")

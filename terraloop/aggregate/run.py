@@ -54,7 +54,7 @@ def aggregate(
 
 
 def _read(source: Path, question: str | None) -> ChoiceAnswers | MaskAnswers:
-    if source.is_dir() or source.suffix.lower() != ".json":
+    if source.is_dir() or not source.name.lower().endswith((".json", ".json.gz")):
         if question is not None:
             raise UsageError(f"{source} is not a Label Studio export. Leave out --question.")
         return folder.read_folder(source) if source.is_dir() else table.read_answers(source)
@@ -68,7 +68,7 @@ def _read(source: Path, question: str | None) -> ChoiceAnswers | MaskAnswers:
                 f"{source} does not answer {question!r}. Choose from {some(controls)}."
             )
         submissions = [each.only(question) for each in submissions]
-    return masks_in(submissions) if has_drawings(submissions) else choices_in(submissions)
+    return masks_in(submissions) if has_drawings(submissions) else choices_in(source, submissions)
 
 
 def _with_gold(answers: ChoiceAnswers, path: Path) -> ChoiceAnswers:

@@ -1,8 +1,12 @@
 """What the campaign commands share."""
 
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from terraloop.errors import UsageError
 
 if TYPE_CHECKING:
     from campaign.folder import Campaign
@@ -19,10 +23,35 @@ TileSize = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class Chosen:
+    folder: Path
+    project: int | None
+
+
+def open_home(context: typer.Context) -> "Loop":
+    """The campaign that runs the servers, for itself and for its projects."""
+    from campaign.folder import Campaign
+    from sync.loop import Loop
+
+    return Loop.of(Campaign(context.obj.folder).home)
+
+
 def open_campaign(context: typer.Context) -> "Campaign":
+    """That of `--project`. A campaign with no imagery and one project stands for that project."""
+    from campaign import queries
     from campaign.folder import Campaign
 
-    return Campaign(context.obj)
+    campaign, number = Campaign(context.obj.folder), context.obj.project
+    projects = campaign.home.projects()
+    if number is None and len(projects) == 1 and campaign.home is campaign:
+        with campaign.session() as session:
+            number = None if queries.has_imagery(session) else projects[0]
+    if number is None:
+        return campaign
+    if number not in projects:
+        raise UsageError(f"Project {number} is not attached. Run `terraloop attach {number}`.")
+    return Campaign(campaign.home.project_folder(number))
 
 
 def open_loop(context: typer.Context) -> "Loop":

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from terraloop.commands.context import TileSize, open_loop
+from terraloop.commands.context import TileSize, open_home, open_loop
 from terraloop.commands.output import JsonFlag, console, print_figures, progress_bar
 
 
@@ -19,12 +19,12 @@ def init(
     """Make a campaign, with a commented terraloop.toml."""
     from campaign.folder import Campaign
     from campaign.settings import Settings
-    from sync.kinds import kind_of
+    from sync.kinds import check_kind
 
     # Not validated, since that would copy the environment's overrides into the file.
     settings = Settings.model_construct(kind=kind)
-    kind_of(settings)
-    campaign = Campaign.create(context.obj / (folder or ""), settings)
+    check_kind(kind)
+    campaign = Campaign.create(context.obj.folder / (folder or ""), settings)
     print(f"Made a {kind} campaign in {campaign.folder}. There, run: terraloop add BEFORE AFTER")
 
 
@@ -39,7 +39,7 @@ def add(
     """Add imagery. It is read where it lies, so keep it there."""
     from sync import intake
 
-    loop = open_loop(context)
+    loop = open_loop(context) if context.obj.project else open_home(context)
     with progress_bar("Reading imagery") as progress:
         added = intake.add(loop, imagery, gold, labels, tile_size, progress)
     print_figures(asdict(added), as_json)
@@ -68,8 +68,9 @@ def export(
         manifest = export(loop, out, progress)
     splits = Counter(tile.split for tile in manifest.tiles.values())
     figures = {"folder": out, "train": splits["train"], "val": splits["val"]}
-    print_figures(figures | {"left_out_for_overlap": manifest.overlapping}, as_json)
-    if not manifest.tiles:
+    choices = {"choices": sum(map(len, manifest.choices.values()))} if manifest.choices else {}
+    print_figures(figures | choices | {"left_out_for_overlap": manifest.overlapping}, as_json)
+    if not (manifest.tiles or any(choices.values())):
         console(stderr=True).print(
             "There are no labels yet. Export again once people have answered."
         )

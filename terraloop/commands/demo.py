@@ -67,7 +67,7 @@ def demo(
             pass  # A training that is under way gets to finish.
 
     with loop.campaign.session() as session:
-        print_status(status.status(session, loop.settings))
+        print_status(status.status(session, loop.campaign))
     print("\nAgainst the truth:")
     print_figures(outcome.against_truth(loop, truth), as_json=False)
 

@@ -1,6 +1,7 @@
 """`status` and `annotators`: seeing a campaign, and overruling it."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import typer
@@ -32,7 +33,8 @@ def status(context: typer.Context, as_json: JsonFlag = False) -> None:
 
     campaign = open_campaign(context)
     with campaign.session() as session:
-        (print_json if as_json else print_status)(status.status(session, campaign.settings))
+        found = status.status(session, campaign)
+    (print_json if as_json else print_status)(found)
 
 
 @annotators.callback()
@@ -49,11 +51,11 @@ def _add_decision(name: str, summary: str, decision: dict[str, bool | None]) -> 
     @annotators.command(name, help=summary)
     def decide(context: typer.Context, email: str) -> None:
         from sync import team
-        from terraloop.serving.job_queue import JobQueue
+        from terraloop.serving.job_queue import wake_sync
 
         loop = open_loop(context)
         team.decide(loop, email, **decision)
-        JobQueue(loop.campaign, "sync").wake("sync")
+        wake_sync(loop.campaign)
         print("Done. Their queue follows in a moment, or when the campaign is next up.")
 
 
@@ -62,6 +64,9 @@ for _name, (_summary, _decision) in DECISIONS.items():
 
 
 def print_status(status: "Status") -> None:
+    if status.projects:
+        print_table(["project", "title", "state", "tasks"], map(astuple, status.projects))
+        print()
     columns = next(iter(status.tiles.values()))
     print_table(["tiles", *columns], [(role, *n.values()) for role, n in status.tiles.items()])
     if status.answers:
@@ -82,15 +87,21 @@ def print_status(status: "Status") -> None:
 
 
 def _print_annotators(team: Sequence["AnnotatorStatus"]) -> None:
-    rows = []
+    from quality_plugins.scoring import GoldScore
+
+    rows, has_masks = [], any(isinstance(person.score, GoldScore) for person in team)
     for person in team:
-        scores: Sequence[object] = [None] * 4
-        if score := person.score:
+        scores: Sequence[object] = [None] * (4 if has_masks else 2)
+        if isinstance(score := person.score, GoldScore):
             interval = f"{score.iou:.2f} ({score.iou_low:.2f}-{score.iou_high:.2f})"
             scores = [score.tiles, interval, f"{score.k:.2f}", score.tier]
+        elif score:
+            interval = f"{score.accuracy:.2f} ({score.accuracy_low:.2f}-{score.accuracy_high:.2f})"
+            scores = [score.tiles, interval]
         rows.append([person.email, person.state, person.answers, *scores])
-    print_table(["annotator", "state", "answers", "gold", "IoU (95%)", "K", "tier"], rows)
-    if any(person.score for person in team):
+    measures = ["IoU (95%)", "K", "tier"] if has_masks else ["score (95%)"]
+    print_table(["annotator", "state", "answers", "gold", *measures], rows)
+    if has_masks:
         print("Judge by IoU. K and its tier are lenient where little has changed.")
     for person in team:
         for sign in person.warning_signs:

@@ -160,9 +160,9 @@ def print_outlook(outlook: "Outlook") -> None:
 
 
 def _announce(loop: "Loop", version: int) -> None:
-    from terraloop.serving.job_queue import JobQueue
+    from terraloop.serving.job_queue import wake_sync
 
-    JobQueue(loop.campaign, "training").wake("learn")
+    wake_sync(loop.campaign)
     print(f"Version {version} is live.")
 
 

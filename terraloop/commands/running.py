@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from terraloop.commands.context import Port, StudioPort, open_loop
+from terraloop.commands.context import Port, StudioPort, open_home, open_loop
 from terraloop.commands.output import JsonFlag, print_figures, progress_bar
 from terraloop.errors import UsageError
 from terraloop.serving.processes import usable_cores
@@ -16,16 +16,27 @@ from terraloop.serving.processes import usable_cores
 class Worker(StrEnum):
     SYNC = "sync"
     TRAINING = "training"
+    ASSIST = "assist"
+
+
+NICENESS = {Worker.SYNC: 0, Worker.TRAINING: 5, Worker.ASSIST: 10}
 
 
 def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None) -> None:
     """Start the backend, the workers and Label Studio, and print the invite link."""
+    from campaign.folder import Campaign
+    from campaign.settings import Settings
     from terraloop.serving.embedded_studio import OWNER
     from terraloop.serving.up import running
 
-    loop = open_loop(context)
+    folder = context.obj.folder
+    # To serve projects that exist, there is nothing to set up first.
+    if os.environ.get("LABEL_STUDIO_URL") and not (folder.exists() and any(folder.iterdir())):
+        Campaign.create(folder, Settings.model_construct(kind="change"))
+    loop = open_home(context)
     _start_logging()
     with running(loop, port, studio_port) as servers:
+        print("To serve a project that you already have, run `terraloop attach PROJECT_ID` here.")
         print(f"Invite annotators with this link: {servers.invite_link}")
         if servers.addresses.studio_port:
             secrets = loop.campaign.private / "secrets.json"
@@ -39,7 +50,7 @@ def invite(context: typer.Context) -> None:
     from terraloop.serving.addresses import Addresses
     from terraloop.serving.connection import invite_link
 
-    loop = open_loop(context)
+    loop = open_home(context)
     print(invite_link(loop, Addresses.of(loop.campaign)))
 
 
@@ -48,29 +59,29 @@ def serve(context: typer.Context, port: Port = None) -> None:
     from terraloop.serving import backend
     from terraloop.serving.addresses import Addresses
 
-    loop = open_loop(context)
+    loop = open_home(context)
     _start_logging()
     backend.serve(loop, Addresses.of(loop.campaign, port))
 
 
 def worker(
     context: typer.Context,
-    only: Annotated[Worker | None, typer.Option(help="Run one of the two workers.")] = None,
+    only: Annotated[Worker | None, typer.Option(help="Run one of them.")] = None,
 ) -> None:
     """Run the workers alone."""
     if only:
         # Set before torch loads. Training leaves a core, and the first call, to the annotators.
-        threads = max(1, usable_cores() - 1) if only == Worker.TRAINING else 1
+        threads = max(1, usable_cores() - 1) if only != Worker.SYNC else 1
         os.environ.setdefault("OMP_NUM_THREADS", str(threads))
-        os.nice(5 if only == Worker.TRAINING else 0)
+        os.nice(NICENESS[only])
 
     from terraloop.serving import up, workers
     from terraloop.serving.processes import Supervisor
 
-    loop = open_loop(context)
+    loop = open_home(context)
     _start_logging()
     if only:
-        (workers.work_on_sync if only == Worker.SYNC else workers.work_on_training)(loop)
+        getattr(workers, f"work_on_{only}")(loop)
         return
     with up.until_stopped(), Supervisor(logs=None) as supervisor:
         for service in up.workers(loop.campaign):
@@ -87,27 +98,26 @@ def sync(
     as_json: JsonFlag = False,
 ) -> None:
     """Pull answers, merge them and refill the queues, once. `up` does this by itself."""
-    from sync import cycle
     from sync.export import export
+    from sync.loop import Loop
     from sync.refit import refit as refit_annotators
     from sync.rescore import rescore
     from sync.retrain import retrain
-    from terraloop.serving.addresses import Addresses
-    from terraloop.serving.connection import connect
+    from terraloop.serving.connection import sync_fully
 
     loop = open_loop(context)
-    channel = connect(loop.campaign, Addresses.of(loop.campaign))
-    revisions = cycle.sync(loop, channel, backlog=None)
+    revisions = sync_fully(loop)
+    loop = Loop.of(loop.campaign)  # A project's config may have changed.
     if refit_annotators(loop, force=refit):
-        revisions += cycle.sync(loop, channel, backlog=None)
+        revisions += sync_fully(loop)
     version = None
     if train:
         with progress_bar("Training") as progress:
             version = retrain(loop, force=True, progress=progress)
         if version is None:
-            raise UsageError("No label holds any change yet. Train once some do.")
+            raise UsageError("No label holds anything drawn yet. Train once some do.")
         rescore(loop)
-        revisions += cycle.sync(loop, channel, backlog=None)
+        revisions += sync_fully(loop)
     if folder := loop.settings.export.folder:
         export(loop, loop.campaign.folder / folder)
     print_figures(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from campaign import facts
 from campaign.folder import Campaign
-from ml_backend.routes import Links
+from ml_backend.links import Links
 from terraloop.errors import UsageError
 
 EVERY_INTERFACE = "0.0.0.0"

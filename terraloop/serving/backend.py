@@ -1,44 +1,73 @@
 """The Flask app, on Waitress."""
 
 import logging
-from functools import partial
 
 import waitress
 from flask import Flask
+from werkzeug.exceptions import HTTPException
 
 from imagery.errors import ImageryError
-from ml_backend.routes import create_blueprint
+from ml_backend import protocol, routes
+from ml_backend.links import Hook
 from sync.loop import Loop
 from sync.tiles import picture
+from terraloop.errors import EXPECTED_ERRORS, one_line
 from terraloop.serving.addresses import Addresses
-from terraloop.serving.job_queue import JobQueue
+from terraloop.serving.job_queue import JobQueue, heard
+from terraloop.serving.model_server import ProjectsBackend, QueuesBackend
 
 THREADS = 8
-LARGEST_REQUEST = 2**20  # Bytes. A webhook is a few dozen.
+LARGEST_REQUEST = 2**28  # Bytes. Retrieve Predictions sends every task, with its annotations.
 
 log = logging.getLogger(__name__)
 
 
-def create_app(loop: Loop) -> Flask:
-    jobs = JobQueue(loop.campaign, "sync")
+def create_app(loop: Loop, addresses: Addresses, projects: ProjectsBackend) -> Flask:
+    jobs, links = JobQueue(loop.campaign, "sync"), addresses.links
+
+    def wake(hook: Hook, number: int) -> None:
+        jobs.wake("sync" if hook == "queue" else "project", number)
+        heard(loop.campaign, hook, number).touch()
+
+    def render(key: str, view: str) -> bytes | None:
+        return picture(loop, key, view)
+
     app = Flask(__name__, static_folder=None)
+    tiles = routes.create_blueprint(links, render, wake)
+    tiles.register_error_handler(ImageryError, _unreadable)
+    app.register_blueprint(tiles)
+    app.register_blueprint(protocol.create_blueprint("projects", links.credentials, projects))
+    queues = QueuesBackend(loop, projects.outliner)
     app.register_blueprint(
-        create_blueprint(
-            loop.campaign.secrets.signing_key, partial(picture, loop), partial(jobs.wake, "sync")
-        )
+        protocol.create_blueprint("queues", links.credentials, queues), url_prefix="/queues"
     )
-
-    @app.errorhandler(ImageryError)
-    def unreadable(error: ImageryError) -> tuple[str, int]:
-        log.error("%s", error)
-        return "This image cannot be read. Skip the task, and tell your admin.", 503
-
+    for expected in EXPECTED_ERRORS:
+        app.register_error_handler(expected, _refused)
+    app.register_error_handler(
+        HTTPException, lambda error: ({"error": error.description}, error.code)
+    )
     return app
 
 
 def serve(loop: Loop, addresses: Addresses) -> None:
+    projects = ProjectsBackend(loop, addresses)
     listener = addresses.listen(addresses.port, "--port")
     addresses.remember(loop.campaign)
+    projects.keep_warm()
     waitress.serve(
-        create_app(loop), sockets=[listener], threads=THREADS, max_request_body_size=LARGEST_REQUEST
+        create_app(loop, addresses, projects),
+        sockets=[listener],
+        threads=THREADS,
+        max_request_body_size=LARGEST_REQUEST,
     )
+
+
+def _unreadable(error: ImageryError) -> tuple[str, int]:
+    log.error("%s", error)
+    return "This image cannot be read. Skip the task, and tell your admin.", 503
+
+
+def _refused(error: Exception) -> tuple[dict[str, str], str]:
+    """Label Studio shows only the status line, so the reason goes there too."""
+    log.error("%s", message := one_line(error))
+    return {"error": message}, f"422 {message.encode('ascii', 'replace').decode()[:400]}"

@@ -29,7 +29,8 @@ def embedded_studio(campaign: Campaign, addresses: Addresses) -> Service:
         "SENTRY_DSN": "",
         "FRONTEND_SENTRY_DSN": "",
         "DISABLE_SIGNUP_WITHOUT_LINK": "true",
-        # It would refuse a webhook to this machine.
+        # It would refuse a webhook, or an ML backend, on this machine.
+        "ML_BLOCK_LOCAL_IP": "false",
         "SSRF_PROTECTION_ENABLED": "false",
         "LABEL_STUDIO_DEBUG": "false",
         "LABEL_STUDIO_BASE_DATA_DIR": str(campaign.private / "label-studio"),

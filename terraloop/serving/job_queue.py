@@ -1,10 +1,12 @@
 """Huey queues that hold wake-ups, not work: a job finds its work by reading the database."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from huey import SqliteHuey
 
 from campaign.folder import Campaign
+from ml_backend.links import Hook
 
 POLL_SECONDS = 0.05
 
@@ -41,3 +43,16 @@ class JobQueue:
     def _run(self, job: str, *arguments: int) -> None:
         self._huey.delete(repr((job, arguments)))
         self._jobs[job](*arguments)
+
+
+def wake_sync(campaign: Campaign) -> None:
+    """Of all its queues, or of the project that it serves. Training follows if it is due."""
+    is_project = campaign.home is not campaign
+    job = ("project", int(campaign.folder.name)) if is_project else ("sync",)
+    JobQueue(campaign.home, "sync").wake(*job)
+
+
+def heard(campaign: Campaign, hook: Hook, number: int) -> Path:
+    """A file that each webhook leaves, by which `doctor` knows that they arrive."""
+    campaign.cache("webhooks").mkdir(parents=True, exist_ok=True)
+    return campaign.cache("webhooks", f"{hook}-{number}")

@@ -10,6 +10,7 @@ from filelock import Timeout
 
 from campaign import facts
 from campaign.folder import Campaign
+from ml_backend.assist import has_outliner
 from sync.loop import Loop
 from terraloop.errors import UsageError
 from terraloop.serving.addresses import Addresses
@@ -44,14 +45,21 @@ def running(loop: Loop, port: int | None, studio_port: int | None) -> Iterator[R
         link = invite_link(loop, addresses)
 
         addresses.remember(campaign)
-        for service in (_command(campaign, "backend", "serve"), *workers(campaign)):
-            supervisor.start(service)
+        supervisor.start(_command(campaign, "backend", "serve"))
+        # First, since Label Studio tries it when a worker names it as a queue's backend.
         supervisor.wait_for("backend", partial(addresses.is_listening, addresses.port))
+        for service in workers(campaign):
+            supervisor.start(service)
         yield Running(supervisor, addresses, link)
 
 
 def workers(campaign: Campaign) -> list[Service]:
-    return [_command(campaign, name, "worker", "--only", name) for name in ("sync", "training")]
+    names = [
+        "sync",
+        "training",
+        *["assist"] * (campaign.settings.assist.enabled and has_outliner()),
+    ]
+    return [_command(campaign, name, "worker", "--only", name) for name in names]
 
 
 @contextmanager
@@ -75,7 +83,7 @@ def _check(loop: Loop, addresses: Addresses) -> None:
     with addresses.listen(addresses.port, "--port"):
         if addresses.studio_port:
             addresses.listen(addresses.studio_port, "--studio-port").close()
-    _ = loop.aggregator, loop.strategy  # Loading them checks their names.
+    _ = loop.shapes, loop.strategy  # Loading them checks their names.
     loop.recipe.check()
     with loop.campaign.session() as session:
         if not facts.LIVE_VERSION.get(session):

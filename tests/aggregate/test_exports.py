@@ -4,8 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
-from label_configs.results import brush_region
+from label_configs.results import Tool
+from label_configs.tracing import Pen, trace
 
 SIZE = {"original_width": 20, "original_height": 10}
 LEFT = np.tile(np.arange(20) < 10, (10, 1))
@@ -96,7 +98,10 @@ def test_one_of_several_questions_must_be_named(aggregate):
 
 CORNERS = [[0, 0], [50, 0], [50, 100], [0, 100]]
 DRAWINGS = {
-    "brush": [brush_region(LEFT, "Roof", "outline", "image")],
+    **{
+        tool: trace(LEFT.view(np.uint8), {1: Pen(tool, "outline", "image", "Roof")}, "")
+        for tool in (Tool.BRUSH, Tool.BITMASK, Tool.VECTOR)
+    },
     "polygon": [region("polygonlabels", points=CORNERS, polygonlabels=["Roof"])],
     "rectangle": [box()],
     "no labels": [region("polygon", points=CORNERS)],
@@ -153,7 +158,7 @@ def test_image_names_that_clash_or_escape_give_way_to_ids(aggregate, image):
         ({"images": []}, "not a Label Studio export"),
         ([task("../up", by(1, box()))], "entry 1.id"),
         ([task(1, by(1, {"type": "textarea", "value": {"text": ["hi"]}}))], "holds no choices"),
-        ([task(1, by(1, region("ellipselabels", radiusX=3)))], "has ellipses"),
+        ([task(1, by(1, region("bitmasklabels", imageDataURL="data:,x")))], "not a PNG"),
         ([task(1, by(1, box(), box() | {"original_width": 30}))], "2 image sizes"),
         ([task(1, by(1, {"value": box()["value"]}))], "no image sizes"),
         ([task(1, by(1, region("brushlabels", rle=[1], brushlabels=["Roof"])))], "In task field"),
@@ -174,6 +179,7 @@ def test_a_cut_off_export_says_so(aggregate):
     ("name", "tasks", "people"),
     [
         ("boxes_reviews_2022", 2, 1),
+        ("boxes_two_annotators_2022", 2, 2),
         ("brush_2025", 3, 1),
         ("choices_three_annotators_2025_min", 20, 3),
         ("polygons_2023", 1, 1),
@@ -183,3 +189,17 @@ def test_a_cut_off_export_says_so(aggregate):
 def test_real_exports(aggregate, real_data, name, tasks, people):
     report = aggregate.report(real_data / "crowd" / "label_studio" / f"{name}.json", "-o", "out")
     assert (report["tasks"], len(report["annotators"])) == (tasks, people)
+
+
+def test_an_old_gzipped_export_without_image_sizes_is_read(aggregate, real_data):
+    aggregate.report(real_data / "crowd/label_studio/brush_2021_editor.json.gz", "-o", "out")
+    (path,) = Path("out").glob("*.png")
+    painted = np.asarray(Image.open(path)) > 0
+    # At any other width, the rows of the one stroke would not join up.
+    assert ndimage.label(painted)[1] == 1
+    assert 0.5 < painted.shape[1] / painted.shape[0] < 2
+
+
+def test_an_export_of_text_is_refused_by_name(aggregate, real_data):
+    path = real_data / "crowd/label_studio/legacy_completions.json"
+    assert f"{path} holds no choices, and nothing drawn" in aggregate.error(path, "-o", "out")

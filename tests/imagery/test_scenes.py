@@ -1,19 +1,16 @@
-import io
-
 import numpy as np
 import pytest
 import rasterio
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from imagery.difference import difference_scores, moments
 from imagery.errors import ImageryError
 from imagery.grid import Footprint, Grid, Window
 from imagery.matching import masks_for, match, parent_scene
 from imagery.outlines import Ground
-from imagery.render import fit_stretches, render_png
+from imagery.render import fit_stretches, render
 from imagery.scene import Pixels, open_scene
 from imagery.writing import write_raster
 from tests.support.rasters import chips, geotiff, origin, pair, picture
@@ -107,8 +104,7 @@ def test_a_chips_scene_is_read_from_its_name(name, scene):
 
 def rendered(path, window=None):
     with open_scene([path]) as scene:
-        png = render_png(scene.read(window), 0, fit_stretches(scene)[0])
-    return np.asarray(Image.open(io.BytesIO(png)))
+        return render(scene.read(window), 0, fit_stretches(scene)[0])
 
 
 def test_an_ordinary_picture_is_shown_as_it_is(tmp_path, rng):

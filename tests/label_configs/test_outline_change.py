@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from label_studio_sdk.label_interface import LabelInterface
 
+from label_configs.drawing import draw
 from label_configs.errors import ResultError
-from label_configs.outline_change import MAX_REGIONS, OutlineChange
-from label_configs.results import draw, parse
+from label_configs.outline_change import OutlineChange
+from label_configs.results import parse
+from label_configs.tracing import MAX_REGIONS
 
 QUESTION = OutlineChange("Find <b>new</b> roofs")
 SHAPE = (40, 80)

@@ -68,7 +68,7 @@ class ScriptedLearner:
 
 def new_loop(folder, seed=0, **settings):
     campaign = Campaign.create(folder, Settings(kind="change", **settings))
-    kind = replace(kind_of(campaign.settings), learner=ScriptedLearner())
+    kind = replace(kind_of(campaign), learner=ScriptedLearner())
     return Loop(campaign, kind, np.random.default_rng(seed))
 
 

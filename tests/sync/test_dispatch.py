@@ -107,7 +107,7 @@ def test_releasing_someone_who_left_lets_the_campaign_finish(bench):
     campaign.work({"ann": "careful"})
     with campaign.session() as session:
         assert any(
-            "wait for away" in note for note in status(session, campaign.loop.settings).notes
+            "wait for away" in note for note in status(session, campaign.loop.campaign).notes
         )
     team.decide(campaign.loop, "away", enrolled=False)
     campaign.sync()
@@ -156,7 +156,7 @@ def test_a_missing_image_holds_up_its_own_tile_until_it_is_back(bench):
     assert len(campaign.queue("ann")) == 5
     campaign.sync()
     with campaign.session() as session:
-        assert "chip3.png does not exist" in status(session, campaign.loop.settings).notes[0]
+        assert "chip3.png does not exist" in status(session, campaign.loop.campaign).notes[0]
     lost.rename(campaign.after / "chip3.png")
     campaign.sync()
     assert len(campaign.queue("ann")) == 6

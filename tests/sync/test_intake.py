@@ -12,6 +12,7 @@ from imagery.errors import ImageryError
 from imagery.masks import NODATA
 from sync import holdout
 from sync.intake import add
+from sync.loop import Loop
 from sync.tiles import read_tiles
 from tests.support.bench import new_loop
 from tests.support.rasters import chips, geotiff, origin, picture
@@ -151,7 +152,7 @@ def test_a_campaign_can_move_with_the_imagery_inside_it(loop, tmp_path):
     add(loop, chips(loop.campaign.folder / "imagery", 2)[:2])
     moved = Campaign(loop.campaign.folder.rename(tmp_path / "moved"))
     with moved.session() as session:
-        assert len(list(read_tiles(moved, session.scalars(select(Entry)), []))) == 2
+        assert len(list(read_tiles(Loop.of(moved), session.scalars(select(Entry)), []))) == 2
 
 
 def test_real_rasters_of_every_format_are_added_or_refused_with_a_cause(real_data, tmp_path):

@@ -132,7 +132,7 @@ def test_a_disputed_tile_goes_to_an_expert_whose_answer_is_final(bench):
     assert campaign.entry(task).doubt == Doubt.DISPUTED
     with campaign.session() as session:
         assert any(
-            "wait for review: 1" in note for note in status(session, campaign.loop.settings).notes
+            "wait for review: 1" in note for note in status(session, campaign.loop.campaign).notes
         )
 
     appoint(campaign)
@@ -271,7 +271,7 @@ def test_status_shows_warning_signs_with_their_evidence(bench):
     with campaign.session() as session:
         signs = {
             p.email: p.warning_signs
-            for p in status(session, campaign.loop.settings).annotators
+            for p in status(session, campaign.loop.campaign).annotators
             if p.warning_signs
         }
     assert list(signs) == ["idle"]
@@ -284,7 +284,7 @@ def test_status_says_when_gold_runs_out(bench):
     def is_said():
         with campaign.session() as session:
             return any(
-                "no gold left" in note for note in status(session, campaign.loop.settings).notes
+                "no gold left" in note for note in status(session, campaign.loop.campaign).notes
             )
 
     assert not is_said()

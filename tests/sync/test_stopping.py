@@ -9,7 +9,7 @@ ANN = {"ann": None}
 
 def ended(campaign):
     with campaign.session() as session:
-        return status(session, campaign.loop.settings).ended
+        return status(session, campaign.loop.campaign).ended
 
 
 def test_a_label_budget_ends_the_campaign_once_begun_tiles_are_finished(bench):

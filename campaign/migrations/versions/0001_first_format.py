@@ -15,7 +15,7 @@ def upgrade() -> None:
         sa.Column("enrolled", sa.Boolean(), nullable=False),
         sa.Column("expert", sa.Boolean(), nullable=False),
         sa.Column("last_active", sa.DateTime(), nullable=False),
-        sa.Column("score", sa.JSON(), nullable=True),
+        sa.Column("score", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("skill", sa.Double(), nullable=True),
         sa.Column("proven", sa.Boolean(), nullable=False),
         sa.Column("below_bar", sa.Boolean(), nullable=False),
@@ -29,6 +29,13 @@ def upgrade() -> None:
         sa.Column("name", sa.String(255), nullable=False),
         sa.Column("value", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_fact")),
+    )
+    op.create_table(
+        "request",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("task", sa.Integer(), nullable=False),
+        sa.Column("ranking", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_request")),
     )
     op.create_table(
         "scene",
@@ -53,7 +60,7 @@ def upgrade() -> None:
         sa.Column("validation_tiles", sa.Integer(), nullable=False),
         sa.Column("f1", sa.Double(), nullable=True),
         sa.Column("saving", sa.Double(), nullable=True),
-        sa.Column("gain", sa.JSON(), nullable=True),
+        sa.Column("gain", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_version")),
     )
     op.create_table(
@@ -81,7 +88,7 @@ def upgrade() -> None:
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("has_gaps", sa.Boolean(), nullable=False),
-        sa.Column("outline", sa.JSON(), nullable=True),
+        sa.Column("outline", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["scene_id"], ["scene.id"], name=op.f("fk_tile_scene_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tile")),
         sa.UniqueConstraint("name", name=op.f("uq_tile_name")),
@@ -100,6 +107,7 @@ def upgrade() -> None:
         sa.Column("difficulty", sa.Double(), nullable=False),
         sa.Column("ranking", sa.Integer(), nullable=False),
         sa.Column("staleness", sa.Integer(), nullable=False),
+        sa.Column("inherited", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_entry_tile_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_entry")),
         sa.UniqueConstraint("tile_id", "question", name=op.f("uq_entry_tile_id_question")),
@@ -112,6 +120,30 @@ def upgrade() -> None:
     )
     op.create_index("ix_entry_role", "entry", ["role", "question"], unique=False)
     op.create_index(op.f("ix_entry_staleness"), "entry", ["staleness"], unique=False)
+    op.create_table(
+        "project_task",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("links", sa.JSON(), nullable=False),
+        sa.Column("shuffle", sa.Integer(), nullable=False),
+        sa.Column("tile_id", sa.Integer(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("retry_at", sa.DateTime(), nullable=True),
+        sa.Column("changed_at", sa.String(255), nullable=False),
+        sa.Column("annotations", sa.Integer(), nullable=False),
+        sa.Column("overlap", sa.Integer(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.Column("is_deleted", sa.Boolean(), nullable=False),
+        sa.Column("has_history", sa.Boolean(), nullable=False),
+        sa.Column("pulled", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("own_overlap", sa.Integer(), nullable=True),
+        sa.Column("inherited", sa.Boolean(), nullable=False),
+        sa.Column("is_wanted", sa.Boolean(), nullable=False),
+        sa.Column("ranking", sa.Integer(), nullable=True),
+        sa.Column("place", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_project_task_tile_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_project_task")),
+        sa.UniqueConstraint("tile_id", name=op.f("uq_project_task_tile_id")),
+    )
     op.create_table(
         "assignment",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -155,16 +187,17 @@ def upgrade() -> None:
         sa.Column("submission", sa.String(255), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("outcome", sa.String(16), nullable=False),
-        sa.Column("result", sa.JSON(), nullable=True),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("value", sa.LargeBinary(), nullable=True),
         sa.Column("by_expert", sa.Boolean(), nullable=False),
+        sa.Column("starred", sa.Boolean(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=True),
         sa.Column("submitted_at", sa.DateTime(), nullable=False),
         sa.Column("counts", sa.Boolean(), nullable=False),
         sa.Column("checked_on", sa.String(16), nullable=True),
-        sa.Column("confusion", sa.JSON(), nullable=True),
-        sa.Column("prelabel_confusion", sa.JSON(), nullable=True),
-        sa.Column("habit", sa.JSON(), nullable=True),
+        sa.Column("confusion", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("prelabel_confusion", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("habit", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["annotator_id"], ["annotator.id"], name=op.f("fk_answer_annotator_id")
         ),

@@ -1,0 +1,43 @@
+"""The backend's addresses and credentials, for those who are to call it."""
+
+import hmac
+from dataclasses import dataclass, field
+from typing import Literal
+
+Hook = Literal["queue", "project"]
+
+
+@dataclass(frozen=True)
+class Credentials:
+    user: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Links:
+    browser_url: str
+    studio_url: str  # The backend as Label Studio reaches it.
+    signing_key: str = field(repr=False)
+
+    @property
+    def credentials(self) -> Credentials:
+        """For basic authentication. The name tells this backend from another Terraloop's."""
+        return Credentials(f"terraloop-{self._signed('user')[:6]}", self._signed("password")[:32])
+
+    @property
+    def assistant(self) -> str:
+        """The ML backend of personal queues, which only answers smart tools."""
+        return f"{self.studio_url}/queues"
+
+    def picture(self, key: str, view: str) -> str:
+        return f"{self.browser_url}/tiles/{key}/{view}.png"
+
+    def webhook(self, hook: Hook, number: int) -> str:
+        return f"{self.studio_url}/webhook/{hook}/{number}"
+
+    def webhook_headers(self, hook: Hook, number: int) -> dict[str, str]:
+        """Any member can read a webhook's headers, so each one opens nothing but its own route."""
+        return {"Authorization": f"Bearer {self._signed(f'{hook} {number}')}"}
+
+    def _signed(self, text: str) -> str:
+        return hmac.digest(self.signing_key.encode(), text.encode(), "sha256").hex()

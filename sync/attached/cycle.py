@@ -1,0 +1,53 @@
+"""One turn of the loop for a project. It can be killed and run again at any point."""
+
+from dataclasses import dataclass
+from time import monotonic
+
+from campaign.project import Tie
+from sync import stopping
+from sync.aggregate import BATCH, aggregate
+from sync.attached.admit import admit, history_waits
+from sync.attached.answers import record_answers
+from sync.attached.gold import take_starred
+from sync.attached.mirror import mirror
+from sync.attached.overlap import set_overlaps
+from sync.attached.projects import Projects
+from sync.attached.publish import note_requests, publish
+from sync.loop import SYNC_LOCK
+from sync.score import score
+
+SECONDS = 4  # For each slow step, so that one large project does not hold up the others.
+
+
+@dataclass(frozen=True)
+class Turn:
+    revisions: int = 0
+    has_more: bool = False  # Another turn would find work at once.
+    has_history: bool = True  # Every answer that can be read is in.
+
+
+def sync(projects: Projects, number: int, backlog: int | None = BATCH) -> Turn:
+    with projects.require(number).loop.campaign.lock(SYNC_LOCK):
+        served = projects.require(number)
+        if not served.is_active:
+            return Turn(has_history=False)
+        described = served.remote.describe()
+        served = projects.refresh(served, described)
+        loop = served.loop
+        with loop.campaign.session() as session:
+            mirror(served, session)
+            note_requests(session)
+            has_more = admit(served, session, monotonic() + SECONDS)
+            revisions = record_answers(served, session)
+            aggregate(loop, session, backlog=0)
+            take_starred(served, session)
+            aggregate(loop, session, backlog=0)
+            score(loop, session)
+            aggregate(loop, session, backlog=backlog)
+            stopping.review(loop, session)
+
+            in_use = described.setting("model_version")
+            has_more |= publish(served, session, in_use, monotonic() + SECONDS)
+            if served.project.tie == Tie.ATTACHED:
+                has_more |= set_overlaps(served, session, monotonic() + SECONDS)
+            return Turn(revisions, has_more, not history_waits(session))

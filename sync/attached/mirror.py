@@ -1,0 +1,56 @@
+"""Bringing our copy of a project's tasks up to date."""
+
+import zlib
+from collections.abc import Sequence
+from datetime import UTC
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from campaign import facts
+from campaign.schema import ProjectTask
+from imagery.matching import parent_scene
+from label_configs.links import file_name
+from sync.attached.projects import Served
+from sync.channels.studio import SLOWEST_COMMIT, TIME_FORMAT, StudioTask
+
+
+def mirror(served: Served, session: Session) -> None:
+    """Submissions are kept as they come, whether or not their images can be fetched."""
+    since, began = facts.PULLED_UNTIL.get(session), served.remote.studio.clock
+    for page in served.remote.changed_tasks(since):
+        _store(served, session, page)
+        session.commit()
+    facts.PULLED_UNTIL.set(session, f"{(began - SLOWEST_COMMIT).astimezone(UTC):{TIME_FORMAT}}")
+    session.commit()
+
+
+def _store(served: Served, session: Session, page: Sequence[StudioTask]) -> None:
+    stored = select(ProjectTask).where(ProjectTask.id.in_([found.id for found in page]))
+    tasks = {task.id: task for task in session.scalars(stored)}
+    changed = [
+        found.id
+        for found in page
+        if (task := tasks.get(found.id)) is None or task.changed_at != found.updated_at.isoformat()
+        # A known task may have lost its last annotation.
+        if found.total_annotations or found.cancelled_annotations or (task and task.has_history)
+    ]
+    submissions = served.remote.submissions(changed)
+    for found in page:
+        links = served.config.links(found.data)
+        if (task := tasks.get(found.id)) is None:
+            task = ProjectTask(id=found.id, shuffle=_shuffle(served, found.id, links[-1]))
+            task.inherited = found.is_labeled and served.project.own_settings is None
+            session.add(task)
+        if task.tile_id is None and links != task.links:
+            task.links, task.problem, task.retry_at = links, None, None
+        task.changed_at, task.annotations = found.updated_at.isoformat(), found.total_annotations
+        task.overlap, task.is_open = found.overlap, not found.is_labeled
+        if found.id in submissions:
+            task.pulled, task.has_history = to_jsonable_python(submissions[found.id]), True
+
+
+def _shuffle(served: Served, task: int, link: str) -> int:
+    scene = parent_scene(file_name(link).stem) or task
+    return zlib.crc32(f"{served.family}{scene}".encode()) >> 1

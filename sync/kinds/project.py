@@ -1,0 +1,29 @@
+"""A team's own Label Studio project: its config is the question, and its tasks are the pool."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from campaign import facts
+from campaign.folder import Campaign
+from imagery.matching import Match
+from imagery.pictures import Pictures
+from label_configs.project_config import ProjectConfig
+from ml_backend.segmentation import Segmentation
+from sync.errors import SyncError
+from sync.kinds.kind import Kind
+
+
+def project(campaign: Campaign) -> Kind:
+    with campaign.session() as session:
+        stored = facts.PROJECT.get(session)
+    config = ProjectConfig.parse(stored.config, stored.legends)
+    return Kind(config.questions, _no_scenes, Segmentation(), _open)
+
+
+def _no_scenes(sources: Sequence[Path]) -> list[Match]:
+    raise SyncError("A project's imagery is its tasks. Import more in Label Studio.")
+
+
+def _open(paths: Sequence[Path]) -> AbstractContextManager[Pictures]:
+    return nullcontext(Pictures(paths))
