@@ -54,7 +54,7 @@ def _opacity(url: str, shape: Shape) -> Mask:
         raise ResultError("a bitmask is not a PNG") from error
 
 
-def _ground(region: Region, scale: Points) -> shapely.Geometry:
+def _ground(region: Region, scale: Points) -> shapely.Polygon | shapely.MultiPolygon:
     value = region.value
     if region.tool == Tool.POLYGON:
         corners = np.reshape(value.points, (-1, 2)) * scale
@@ -76,8 +76,8 @@ def _ground(region: Region, scale: Points) -> shapely.Geometry:
 def _turned(upright: Points, value: Value, scale: Points) -> Points:
     """Clockwise about (x, y): a rectangle's first corner, or an ellipse's centre."""
     cos, sin = math.cos(math.radians(value.rotation)), math.sin(math.radians(value.rotation))
-    turned: Points = upright * scale @ [[cos, sin], [-sin, cos]]
-    return turned + np.array([value.x, value.y]) * scale
+    turned = upright * scale @ [[cos, sin], [-sin, cos]]
+    return np.asarray(turned + np.array([value.x, value.y]) * scale)
 
 
 def _segments(value: Value) -> list[tuple[Vertex, Vertex]]:
@@ -102,4 +102,4 @@ def _curve(start: Vertex, end: Vertex) -> Points:
     arriving = (end.is_curved and end.handle_in) or end
     t = np.linspace(0, 1, CURVE_STEPS)[:, None]
     weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
-    return weights @ np.array([(point.x, point.y) for point in (start, leaving, arriving, end)])
+    return np.asarray(weights @ [(point.x, point.y) for point in (start, leaving, arriving, end)])

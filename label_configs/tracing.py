@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,7 @@ def _without_holes(outline: shapely.Polygon) -> Iterator[shapely.Polygon]:
         if not any(hole_left <= cut <= hole_right for cut in cuts[-2:]):
             cuts.append((hole_left + hole_right) // 2)
     cuts = sorted({*cuts, right})
-    strips = shapely.intersection(outline, shapely.box(cuts[:-1], top, cuts[1:], bottom))
+    strips = [outline & shapely.box(a, top, b, bottom) for a, b in pairwise(cuts)]
     yield from (shapely.Polygon(p.exterior) for p in shapely.get_parts(strips) if p.area >= SPECK)
 
 

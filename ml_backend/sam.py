@@ -25,7 +25,7 @@ LEVELS = ("fine", "middle", "coarse")
 class Sam:
     def __init__(self, model: str) -> None:
         # It would warn that the weights for video are left out.
-        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        logging.set_verbosity_error()
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self._device = best_device()
         network = Sam2Model.from_pretrained(model_folder(model), use_safetensors=True)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from time import monotonic
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, func, select
 from sqlalchemy.orm import Session
 
 from campaign.schema import Entry, ProjectTask, Scene, Tile
@@ -71,10 +71,10 @@ def admit(served: Served, session: Session, deadline: float, *which: ColumnEleme
 
 def history_waits(session: Session) -> bool:
     """Whether answers are still on their way in, so that training would be premature."""
-    return session.scalar(_waiting(ProjectTask.has_history).limit(1)) is not None
+    return bool(session.scalar(select(_waiting(ProjectTask.has_history).exists())))
 
 
-def _waiting(*which: ColumnElement[bool]) -> Select[ProjectTask]:
+def _waiting(*which: SQLColumnExpression[bool]) -> Select[ProjectTask]:
     is_due = ProjectTask.retry_at.is_(None) | (ProjectTask.retry_at < datetime.now(UTC))
     return (
         select(ProjectTask)

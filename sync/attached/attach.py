@@ -70,7 +70,7 @@ def attach(
         served = projects.amend(served, hosts=sorted({*served.project.hosts, *hosts}))
         try:
             with served.loop.campaign.session() as session:
-                session.execute(update(ProjectTask).values(retry_at=None))
+                session.execute(update(ProjectTask).values(retry_at=None, place=None))
                 _mirror_all(served, session)
                 if gold:
                     take_masks(served, session, gold)

@@ -71,7 +71,7 @@ class Images:
                 link = link.removeprefix(prefix)
                 break
         try:
-            if not link.startswith("/") or link.startswith("//"):
+            if httpx.URL(link).scheme or link.startswith("//"):
                 return self._allowed(httpx.URL(studio).join(link))
             path = link.partition("?")[0].partition("#")[0]
             if ".." in re.split(r"[/\\]", unquote(path)) or not FILE_ROUTE.fullmatch(path):

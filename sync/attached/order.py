@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, Select, and_, func, or_, select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from campaign import facts, queries
@@ -24,7 +24,7 @@ def score_of(place: int | None) -> float:
     return UNPLACED if place is None else place / (place + 100)
 
 
-def tasks(loop: Loop, *which: ColumnElement[bool]) -> Select[ProjectTask, Entry]:
+def tasks(loop: Loop, *which: SQLColumnExpression[bool]) -> Select[ProjectTask, Entry]:
     return (
         select(ProjectTask, Entry)
         .join(Entry, Entry.tile_id == ProjectTask.tile_id)

@@ -10,7 +10,7 @@ from sqlalchemy import insert
 
 from campaign import facts
 from campaign.project import Edition
-from campaign.schema import Entry, ProjectTask, Request
+from campaign.schema import ProjectTask, Request
 from campaign.states import Role
 from imagery.errors import ImageryError
 from imagery.scene import Pixels
@@ -45,7 +45,8 @@ class Predictor:
 
     def predict(self, served: Served, tasks: Sequence[Task]) -> list[Prediction | None]:
         with served.loop.campaign.session() as session:
-            edition, known = facts.EDITION.get(session), {}
+            edition = facts.EDITION.get(session)
+            known: dict[int, order.Row] = {}
             for start in range(0, len(tasks), LOOKUP):
                 ids = ProjectTask.id.in_([task.id for task in tasks[start : start + LOOKUP]])
                 known |= {t.id: (t, e) for t, e in session.execute(order.tasks(served.loop, ids))}
@@ -57,7 +58,9 @@ class Predictor:
             if edition.version and not (len(tasks) > 1 and _has_ours(served, task))
         }
         shown = {i: tasks[i] for i, row in due.items() if _shows(served, edition, tasks[i], row)}
-        results = {index: [] for index in due.keys() - shown} | self._draw(served, edition, shown)
+        results: dict[int, Result] = {index: [] for index in due.keys() - shown} | self._draw(
+            served, edition, shown
+        )
         name = served.version_name(edition.ranking)
         predictions = [
             Prediction(result=results[i], score=_score(edition, due[i]), model_version=name)
@@ -135,14 +138,12 @@ def _has_ours(served: Served, task: Task) -> bool:
     return any((p.model_version or "").startswith(served.family) for p in task.predictions)
 
 
-def _shows(
-    served: Served, edition: Edition, task: Task, row: tuple[ProjectTask, Entry] | None
-) -> bool:
+def _shows(served: Served, edition: Edition, task: Task, row: order.Row | None) -> bool:
     role, is_again = (row[1].role, order.is_again(*row)) if row else (Role.WORK, False)
     return is_shown(served, edition, task.id, role, is_again)
 
 
-def _score(edition: Edition, row: tuple[ProjectTask, Entry] | None) -> float:
+def _score(edition: Edition, row: order.Row | None) -> float:
     return order.score_of(row[0].place if row and row[0].ranking == edition.ranking else None)
 
 

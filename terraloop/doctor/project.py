@@ -95,10 +95,7 @@ def _order(served: Served) -> str:
         raise UsageError(f"The project does not go by {version}, so its order is random. {again}")
     scores = served.remote.scores(waiting, version)
     if any(abs(scores.get(task, -1) - score) > 1e-6 for task, score in waiting.items()):
-        raise UsageError(
-            "Predictions that set the order were deleted or edited. "
-            f"`terraloop --project {described.id} sync --train` publishes them anew."
-        )
+        raise UsageError(f"Predictions that set the order were deleted or edited. {again}")
     answered = [place for place, task in enumerate(tasks) if task.annotations]
     # Each person holds one task, and may have walked away from it.
     passed_over = answered[-1] + 1 - len(answered) - 2 * people - 2 if answered else 0

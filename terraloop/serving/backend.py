@@ -3,7 +3,7 @@
 import logging
 
 import waitress
-from flask import Flask
+from flask import Flask, Response, jsonify
 from werkzeug.exceptions import HTTPException
 
 from imagery.errors import ImageryError
@@ -67,7 +67,9 @@ def _unreadable(error: ImageryError) -> tuple[str, int]:
     return "This image cannot be read. Skip the task, and tell your admin.", 503
 
 
-def _refused(error: Exception) -> tuple[dict[str, str], str]:
+def _refused(error: Exception) -> Response:
     """Label Studio shows only the status line, so the reason goes there too."""
     log.error("%s", message := one_line(error))
-    return {"error": message}, f"422 {message.encode('ascii', 'replace').decode()[:400]}"
+    reply = jsonify(error=message)
+    reply.status = f"422 {message.encode('ascii', 'replace').decode()[:400]}"
+    return reply

@@ -30,9 +30,23 @@ def chromium(width=1280, height=860):
 
 
 class Editor:
-    def __init__(self, page):
-        self.page = page
-        self.picture = page.locator('.picture img[alt="image"]')
+    """`frame` selects what holds the image that is drawn on."""
+
+    def __init__(self, page, frame=".picture"):
+        self.page, self.frame = page, page.locator(frame).last
+        self.picture = self.frame.locator('img[alt="image"]')
+
+    def log_in(self, url, email):
+        self.page.goto(f"{url}/user/login/")
+        self.page.fill("#email", email)
+        self.page.fill("#password", "a-test-password")
+        self.page.get_by_role("button", name="Log in").click()
+        self.page.get_by_text("Recent Projects").wait_for()
+
+    def label_all_tasks(self, url, project):
+        self.page.goto(f"{url}/projects/{project}/data")
+        self.page.get_by_role("button", name="Label All Tasks").click()
+        self.settle()
 
     def sign_up(self, link, email):
         page = self.page
@@ -60,7 +74,7 @@ class Editor:
         return self.page.locator(".task-css style").text_content().split("/")[-2]
 
     def settle(self):
-        self.page.locator(".picture canvas").first.wait_for()
+        self.frame.locator("canvas").first.wait_for()
         self.page.wait_for_timeout(1000)
 
     def press(self, *keys):
@@ -85,7 +99,7 @@ class Editor:
         """The colour on screen at the centre of each pixel of the tile, and which are in view."""
         centres = np.stack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])), -1) + 0.5
         x, y = np.moveaxis(self.on_screen(centres, shape).astype(int), -1, 0)
-        frame = self.page.locator(".picture .konvajs-content").first.bounding_box()
+        frame = self.frame.locator(".konvajs-content").first.bounding_box()
         in_view = (x > frame["x"]) & (x < frame["x"] + frame["width"] - 1)
         in_view &= (y > frame["y"]) & (y < frame["y"] + frame["height"] - 1)
         screen = np.asarray(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), int)
@@ -103,3 +117,7 @@ class Editor:
         for point in self.on_screen(points, shape):
             self.page.mouse.click(*point)
             self.page.wait_for_timeout(500)
+
+    def accept_suggestion(self):
+        self.page.get_by_label("Accept").first.click(timeout=15000)
+        self.page.wait_for_timeout(500)
