@@ -31,7 +31,7 @@ class OutlineChange:
     def config(self) -> str:
         """The smart tools are hidden and not left out, which Label Studio refuses once used."""
         xml = files(__package__).joinpath("outline_change.xml").read_text("utf-8")
-        return xml if self.assisted else xml.replace('"assist"', '"unassisted"')
+        return xml if self.assisted else xml.replace('="assist"', '="unassisted"')
 
     def instructions(self) -> str:
         pages = ["outline_change.html", *(["assist.html"] if self.assisted else [])]

@@ -12,7 +12,7 @@ from quality_plugins.qualification import CLEARED, GUILTY, Standing
 from quality_plugins.scoring import wilson
 
 # An honest person knows the answer at one of these rates, and otherwise guesses.
-KNOWING = np.array([0.3, 0.5, 0.7, 0.9])
+KNOWING = np.array([0.4, 0.6, 0.8, 0.95])
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ml_backend.recipe import Recipe
 from ml_backend.samples import Sample
 from ml_backend.validation import Trial
 from tests.support.bench import Brightening
-from tests.support.lessons import f1, samples
+from tests.support.lessons import f1, land_cover, samples, trained
 from tests.support.rasters import geotiff
 
 
@@ -116,3 +116,14 @@ def test_a_scene_is_mapped_without_seams_and_keeps_its_gaps(tmp_path):
     assert mask.shape == (1100, 980)
     assert (mask[:50] == NODATA).all()
     assert (mask[50:-3, 3:-3] == 1).all()
+
+
+def test_a_large_image_read_in_parts_is_drawn_as_if_whole(monkeypatch):
+    model = trained(30, land_cover(0, 8), classes=3)
+    (tile,) = land_cover(1, 1, side=400)
+    (whole,) = model.predict([tile.pixels])
+    monkeypatch.setattr("ml_backend.model.LARGEST_WINDOW", 256)
+    (parts,) = model.predict([tile.pixels])
+    assert whole.mask.any()
+    assert np.abs(whole.probability - parts.probability).max() > 0
+    assert (whole.mask == parts.mask).mean() > 0.995

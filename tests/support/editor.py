@@ -119,5 +119,5 @@ class Editor:
             self.page.wait_for_timeout(500)
 
     def accept_suggestion(self):
-        self.page.get_by_label("Accept").first.click(timeout=15000)
+        self.page.get_by_test_id("bottombar-accept-suggestions-button").click()
         self.page.wait_for_timeout(500)

@@ -18,6 +18,8 @@ from campaign.folder import Campaign
 from campaign.schema import Answer
 from label_configs.project_config import ProjectConfig
 from quality_plugins.accuracy import iou
+from sync.loop import Loop
+from sync.team import decide
 from tests.support.editor import Editor, chromium
 from tests.support.rasters import pair, picture
 from tests.support.servers import eventually, free_ports, terraloop, up
@@ -32,7 +34,8 @@ TEMPLATE = """<View>
 </View>"""
 SMART = TEMPLATE.replace(
     "</View>",
-    """<KeyPointLabels name="click" toName="image" smart="true"><Label value="Car"/></KeyPointLabels>
+    """
+    <KeyPointLabels name="click" toName="image" smart="true"><Label value="Car"/></KeyPointLabels>
     <RectangleLabels name="box" toName="image" smart="true"><Label value="Car"/></RectangleLabels>
     </View>""",
 )
@@ -204,8 +207,13 @@ def test_clicks_and_a_box_outline_objects_in_a_pasted_project(run, team, tmp_pat
 
 
 def test_a_click_outlines_on_either_date_in_a_personal_queue(run, tmp_path, rng):
-    (before, gone), (after, built) = scene(rng), scene(rng)
-    before[gone == 2], after[built == 1] = 75, 75
+    (after, built), before, gone = scene(rng), pair(rng, SHAPE[0], 0)[0], np.zeros(SHAPE, bool)
+    top = 2 if np.argwhere(built == 2)[0, 0] > 30 else 72  # Clear of what was built.
+    gone[top : top + 22, 56:80] = True
+    for person in run.command("annotators"):  # So that the one tile goes to the newcomer.
+        if person["state"] != "not enrolled":
+            decide(Loop.of(Campaign(run.home)), person["email"], enrolled=False)
+    before[gone] = 225
     run.command(
         "add",
         picture(tmp_path / "a.png", before),
@@ -216,15 +224,19 @@ def test_a_click_outlines_on_either_date_in_a_personal_queue(run, tmp_path, rng)
     run.page.context.clear_cookies()
     editor = Editor(run.page)
     editor.sign_up(run.link, "clicker@example.com")
-    run.page.get_by_text("Auto-Annotation").last.click()
-    for keys, where in ((["3"], built == 2), (["q", "4"], gone == 1)):
+    run.page.get_by_test_id("bottombar-auto-annotation-toggle").click(force=True)
+    run.page.locator(".caption").click()
+    for keys, where in ((["m", "3"], built == 2), (["Escape", "q", "4"], gone)):
         editor.press(*keys)
         editor.click([np.argwhere(where).mean(axis=0)[::-1]], SHAPE)
-        run.page.wait_for_timeout(6000)
-        run.page.screenshot(path=f"/tmp/res/click{len(keys)}.png")
         editor.accept_suggestion()
+    run.page.locator(".lsf-toolbar__smart > div").nth(1).dispatch_event("click")
+    editor.press("q", "5")
+    corner = np.argwhere(built == 1)[0][::-1]
+    editor.stroke([corner - 2, corner + 26], SHAPE)
+    editor.accept_suggestion()
     editor.press("Control+Enter")
     with Campaign(run.home).session() as session:
         answer = eventually(lambda: session.scalar(select(Answer)))
-        assert iou(answer.value, (built == 2) | (gone == 1)) > 0.85
+        assert iou(answer.value, (built > 0) | gone) > 0.85
     assert all(finding["ok"] is not False for finding in run.command("doctor"))
