@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from campaign import schema
-from campaign.project import Edition, Project
+from campaign.project import Edition, Project, Training
 
 T = TypeVar("T")
 
@@ -54,6 +54,7 @@ STUDIO_PORT = Fact("studio_port", 8080)
 # Of a campaign that serves a team's own project.
 PROJECT = Fact("project", Project())
 EDITION = Fact("edition", Edition())
+TRAINING: Fact[Training | None] = Fact("training", None)
 PULLED_UNTIL: Fact[str | None] = Fact("pulled_until", None)  # By Label Studio's clock.
 
 # The newest answer at the last refit, and the settings and pauses of that time.

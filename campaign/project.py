@@ -12,6 +12,13 @@ class Tie(StrEnum):
     DETACHED = auto()
 
 
+class Training(StrEnum):
+    """Where a press of Start Training stands."""
+
+    ASKED = auto()
+    DUE = auto()  # The answers of that moment are in.
+
+
 class Project(BaseModel, frozen=True):
     id: int = 0
     created: int = 0  # Another Label Studio would have another project of the same id.

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from campaign import facts
+from campaign.project import Training
 from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Stage
 from ml_backend.learner import Lesson
@@ -30,7 +31,10 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
         return None
     with campaign.lock(TRAINING_LOCK):
         with campaign.session() as session:
-            if not (force or _is_due(loop, session)):
+            if facts.TRAINING.get(session) == Training.DUE:
+                facts.TRAINING.set(session, None)
+                session.commit()
+            elif not (force or _is_due(loop, session)):
                 return None
             serial, ranking = facts.LABEL_SERIAL.get(session), facts.RANKING.get(session)
             training = training_samples(loop, session)

@@ -15,7 +15,6 @@ from campaign.folder import Campaign
 from ml_backend.protocol import Caller, Predict
 from sync.loop import Loop
 from terraloop.serving.addresses import Addresses
-from terraloop.serving.job_queue import JobQueue
 from terraloop.serving.model_server import ProjectsBackend
 
 
@@ -40,9 +39,8 @@ class TerraloopModel(LabelStudioMLBase):  # type: ignore[misc]
         ]
 
     def fit(self, event: object, data: Any = None, **kwargs: Any) -> dict[str, Any]:
-        """Only wakes the workers."""
-        project = Caller.model_validate(data["project"]).id
-        JobQueue(_campaign(), "sync").wake("project", project, *([1] * (event == "START_TRAINING")))
+        """Only wakes the workers. 1.0.9 calls this in a fork, where no thread has survived."""
+        _new_backend().notify(Caller.model_validate(data["project"]), event == "START_TRAINING")
         return {}
 
     def process_event(self, event: str, data: Any, *others: object) -> dict[str, Any]:
@@ -50,13 +48,13 @@ class TerraloopModel(LabelStudioMLBase):  # type: ignore[misc]
         return self.fit(event, data)
 
 
-def _campaign() -> Campaign:
-    return Campaign(Path(os.environ.get("TERRALOOP_CAMPAIGN", ".")))
+def _new_backend() -> ProjectsBackend:
+    campaign = Campaign(Path(os.environ.get("TERRALOOP_CAMPAIGN", ".")))
+    return ProjectsBackend(Loop.of(campaign), Addresses.of(campaign))
 
 
 @cache
 def _backend() -> ProjectsBackend:
-    campaign = _campaign()
-    backend = ProjectsBackend(Loop.of(campaign), Addresses.of(campaign))
+    backend = _new_backend()
     backend.keep_warm()
     return backend

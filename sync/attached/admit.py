@@ -1,11 +1,10 @@
 """Making tiles of a project's tasks, as their images arrive."""
 
 import logging
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from time import monotonic
 
 from sqlalchemy import ColumnElement, Select, SQLColumnExpression, func, select
@@ -22,6 +21,7 @@ from label_configs.links import file_name
 from ml_backend.selection.strategy import Candidate
 from sync import holdout
 from sync.attached.projects import Served
+from sync.tiles import window_of
 
 POOL = 5000  # Unanswered tasks whose images are held. The rest follow as those are answered.
 FETCHERS = 4
@@ -38,32 +38,29 @@ class _Fetched:
     moments: Moments
 
 
-def admit(served: Served, session: Session, deadline: float, *which: ColumnElement[bool]) -> bool:
+def admit(served: Served, session: Session, seconds: float, *which: ColumnElement[bool]) -> bool:
     """Answered tasks first, and then those that are asked for. Says whether any still wait."""
-    fetched: dict[ProjectTask, _Fetched] = {}
+    deadline, fetched = monotonic() + seconds, dict[ProjectTask, _Fetched]()
     fresh = select(func.count()).where(
         Entry.question == served.loop.kind.learned.name, Entry.stage == Stage.FRESH
     )
     room = POOL - (session.scalar(fresh) or 0)
-    with ThreadPoolExecutor(FETCHERS) as pool:
-        while True:
-            needed = () if which or room > len(fetched) else (_is_urgent(),)
-            waiting = _waiting(*which, *needed).where(
-                ProjectTask.id.not_in([t.id for t in fetched])
-            )
-            tasks = session.scalars(waiting.limit(CHUNK)).all()
-            if not tasks or (fetched and monotonic() > deadline) or len(fetched) >= POOL:
-                break
-            outcomes = pool.map(partial(_fetch, served), [task.links for task in tasks])
-            for task, outcome in zip(tasks, list(outcomes), strict=True):
-                if isinstance(outcome, _Fetched):
-                    fetched[task], task.problem = outcome, None
-                else:
-                    task.problem, task.retry_at = str(outcome), datetime.now(UTC) + RETRY
-                    log.warning("Task %d of project %d: %s", task.id, served.project.id, outcome)
-            session.commit()
-            if monotonic() > deadline and not fetched:
-                break
+    while True:
+        needed = () if which or room > len(fetched) else (_is_urgent(),)
+        waiting = _waiting(*which, *needed).where(ProjectTask.id.not_in([t.id for t in fetched]))
+        tasks = session.scalars(waiting.limit(CHUNK)).all()
+        if not tasks or monotonic() > deadline or len(fetched) >= POOL:
+            break
+        for task, outcome in _fetch_all(served, tasks, patience=seconds):
+            task.problem = task.retry_at = None
+            if isinstance(outcome, ImageryError):
+                task.problem, task.retry_at = str(outcome), datetime.now(UTC) + RETRY
+                log.warning("Task %d of project %d: %s", task.id, served.project.id, outcome)
+            elif task.tile:
+                _follow(served, task, task.tile, outcome)
+            else:
+                fetched[task] = outcome
+        session.commit()
     _add_tiles(served, session, fetched)
     session.commit()
     return bool(tasks)
@@ -71,16 +68,47 @@ def admit(served: Served, session: Session, deadline: float, *which: ColumnEleme
 
 def history_waits(session: Session) -> bool:
     """Whether answers are still on their way in, so that training would be premature."""
-    return bool(session.scalar(select(_waiting(ProjectTask.has_history).exists())))
+    untried = _waiting(ProjectTask.has_history, ProjectTask.problem.is_(None))
+    return bool(session.scalar(select(untried.exists())))
 
 
 def _waiting(*which: SQLColumnExpression[bool]) -> Select[ProjectTask]:
-    is_due = ProjectTask.retry_at.is_(None) | (ProjectTask.retry_at < datetime.now(UTC))
+    is_new = ProjectTask.tile_id.is_(None) & ProjectTask.retry_at.is_(None)
+    is_due = is_new | (ProjectTask.retry_at < datetime.now(UTC))
+    urgency = ProjectTask.has_history.desc(), ProjectTask.is_wanted.desc(), ProjectTask.shuffle
     return (
         select(ProjectTask)
-        .where(ProjectTask.tile_id.is_(None), ~ProjectTask.is_deleted, is_due, *which)
-        .order_by(ProjectTask.has_history.desc(), ProjectTask.is_wanted.desc(), ProjectTask.shuffle)
+        .where(is_due, ~ProjectTask.is_deleted | ProjectTask.has_history, *which)
+        .order_by(ProjectTask.problem.is_not(None), *urgency)
     )
+
+
+def _fetch_all(
+    served: Served, tasks: Sequence[ProjectTask], patience: float
+) -> Iterator[tuple[ProjectTask, _Fetched | ImageryError]]:
+    """It gives up once nothing has arrived for `patience` seconds. What is begun still finishes."""
+    pool = ThreadPoolExecutor(FETCHERS)
+    jobs = {pool.submit(_fetch, served, task.links): task for task in tasks}
+    try:
+        while done := wait(jobs, patience, FIRST_COMPLETED).done:
+            yield from ((jobs.pop(job), job.result()) for job in done)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    slow = ImageryError("The image is slow to arrive. It is tried again in ten minutes.")
+    yield from ((task, slow) for job, task in jobs.items() if not job.cancelled())
+
+
+def _follow(served: Served, task: ProjectTask, tile: Tile, found: _Fetched) -> None:
+    """A task's links have changed. Label Studio shows its annotations on the new images."""
+    if found.window == window_of(tile):
+        tile.scene.paths = _paths(served, task)
+    else:
+        tile.scene.paths = ["" for _ in task.links]  # Unreadable, and so never trained on.
+        task.problem = "Its image has changed size, so it is left out. Import it as a new task."
+
+
+def _paths(served: Served, task: ProjectTask) -> list[str]:
+    return list(map(served.loop.campaign.stored_path, served.images.paths(task.links)))
 
 
 def _is_urgent() -> ColumnElement[bool]:
@@ -107,8 +135,9 @@ def _add_tiles(served: Served, session: Session, fetched: dict[ProjectTask, _Fet
         fetched.items(), differences, priorities, strict=True
     ):
         name = _name(task, taken)
-        paths = map(loop.campaign.stored_path, served.images.paths(task.links))
-        scene = Scene(name=name, paths=list(paths), layout=list(found.layout), stretches=[])
+        scene = Scene(
+            name=name, paths=_paths(served, task), layout=list(found.layout), stretches=[]
+        )
         task.tile = Tile(scene=scene, name=name, has_gaps=False, **found.window._asdict())
         ranked = {"priority": priority, "difficulty": difficulty, "inherited": task.inherited}
         entries = [Entry(tile=task.tile, question=q.name, **ranked) for q in loop.kind.questions]
@@ -123,6 +152,7 @@ def _set_validation_aside(
 ) -> None:
     """The answered and the unanswered each give their share, so that history is judged at once."""
     room = holdout.room(served.loop, session, Role.VALIDATION)
+    new = [(task, entry) for task, entry in new if task.ranking is None]  # Never pre-labelled.
     answered = [entry for task, entry in new if task.has_history]
     unanswered = [entry for task, entry in new if not task.has_history]
     share = served.loop.settings.imagery.validation_share

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,9 @@ SETTINGS: dict[str, tuple[Any, str]] = {
     "overlap_cohort_percentage": (100, "overlap is set task by task instead"),
     "show_overlap_first": (False, "it would override the order"),
     "annotator_evaluation_enabled": (False, "it would serve all gold first"),
+    "evaluate_predictions_automatically": (False, "each listing would ask for pre-labels"),
 }
-EVENTS = [*hooks.EVENTS, "TASKS_CREATED"]
+EVENTS = [*hooks.EVENTS, "TASKS_CREATED", "TASKS_DELETED"]
 
 
 @dataclass(frozen=True)
@@ -70,27 +72,27 @@ def attach(
         served = projects.amend(served, hosts=sorted({*served.project.hosts, *hosts}))
         try:
             with served.loop.campaign.session() as session:
-                session.execute(update(ProjectTask).values(retry_at=None, place=None))
-                _mirror_all(served, session)
+                failed = update(ProjectTask).where(ProjectTask.retry_at.is_not(None))
+                session.execute(failed.values(retry_at=datetime.now(UTC)))
+                session.execute(update(ProjectTask).values(place=None))
+                mirror(served, session, whole=True)
                 if gold:
                     take_masks(served, session, gold)
             served = _connect(projects, served, described, links)
         except BaseException:
             projects.amend(served, tie=tie)
             raise
+        with served.loop.campaign.session() as session:
+            facts.PULLED_UNTIL.set(session, None)  # The settings rewrite each task's overlap.
         served = projects.amend(served, tie=Tie.ATTACHED)
         served.remote.change({c.setting: c.new for c in changes(described) if c.setting != VERSION})
-        with served.loop.campaign.session() as session:
-            facts.PULLED_UNTIL.set(
-                session, None
-            )  # The settings have rewritten each task's overlap.
     return served
 
 
 def _connect(projects: Projects, served: Served, described: Description, links: Links) -> Served:
     """Note what there is to put back, and only then add the backend and the webhook."""
     studio, number = projects.studio, described.id
-    is_first = served.project.tie != Tie.ATTACHED
+    is_first = served.project.own_settings is None
     if is_first:
         with served.loop.campaign.session() as session:
             own = {"own_overlap": ProjectTask.overlap, "inherited": ~ProjectTask.is_open}
@@ -106,7 +108,8 @@ def _connect(projects: Projects, served: Served, described: Description, links: 
         added_backend=served.project.added_backend or lacks_backend,
     )
     try:
-        hooks.arrange_backend(studio, number, links.studio_url, links.credentials)
+        if served.project.added_backend:  # One that the team entered stays as they entered it.
+            hooks.arrange_backend(studio, number, links.studio_url, links.credentials)
     except SyncError:
         if is_first:
             projects.amend(served, own_settings=None, added_backend=False)
@@ -121,16 +124,15 @@ def detach(projects: Projects, number: int, links: Links) -> list[Change]:
     served = projects.require(number)
     with served.loop.campaign.lock(SYNC_LOCK):
         served = projects.require(number)
-        projects.refresh(served, described := served.remote.describe())
+        served.check(described := served.remote.describe())
         restored = _to_restore(served, described)
         hooks.remove_webhook(projects.studio, number, links.webhook_headers("project", number))
         if served.project.added_backend:
             hooks.remove_backend(projects.studio, number, links.credentials)
         served = projects.amend(served, tie=Tie.DETACHED)
-        served.remote.change({change.setting: change.new for change in restored})
         if served.project.own_settings is not None:
             with served.loop.campaign.session() as session:
-                _restore_overlaps(served, session)
+                _restore(served, session, {change.setting: change.new for change in restored})
         projects.amend(served, own_settings=None, added_backend=False)
     return restored
 
@@ -157,17 +159,17 @@ def _to_restore(served: Served, described: Description) -> list[Change]:
     return restored
 
 
-def _restore_overlaps(served: Served, session: Session) -> None:
+def _restore(served: Served, session: Session, settings: dict[str, Any]) -> None:
+    if "maximum_annotations" in settings:
+        # Label Studio gives it to every task at once only if none has an overlap of its own.
+        for task in session.scalars(select(ProjectTask).where(ProjectTask.overlap > 1)).all():
+            served.remote.set_overlap(task.id, 1, is_open=not task.annotations)
+    served.remote.change(settings)
     usual = served.remote.describe().setting("maximum_annotations")
-    _mirror_all(served, session)
+    mirror(served, session, whole=True)
     for task in session.scalars(select(ProjectTask).where(~ProjectTask.is_deleted)).all():
         overlap = task.own_overlap or usual
         is_open = task.annotations < overlap and not task.inherited
         if task.overlap != overlap or (task.annotations and task.is_open != is_open):
             served.remote.set_overlap(task.id, overlap, is_open)
         task.own_overlap = task.place = None
-
-
-def _mirror_all(served: Served, session: Session) -> None:
-    facts.PULLED_UNTIL.set(session, None)
-    mirror(served, session)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from time import monotonic
 
-from campaign.project import Tie
+from campaign import facts
+from campaign.project import Tie, Training
 from sync import stopping
 from sync.aggregate import BATCH, aggregate
 from sync.attached.admit import admit, history_waits
 from sync.attached.answers import record_answers
 from sync.attached.gold import take_starred
-from sync.attached.mirror import mirror
+from sync.attached.mirror import count_tasks, mirror
 from sync.attached.overlap import set_overlaps
 from sync.attached.projects import Projects
 from sync.attached.publish import note_requests, publish
@@ -35,9 +36,12 @@ def sync(projects: Projects, number: int, backlog: int | None = BATCH) -> Turn:
         served = projects.refresh(served, described)
         loop = served.loop
         with loop.campaign.session() as session:
+            is_asked = facts.TRAINING.get(session) == Training.ASKED
             mirror(served, session)
+            if count_tasks(session) > described.task_number:
+                mirror(served, session, whole=True)
             note_requests(session)
-            has_more = admit(served, session, monotonic() + SECONDS)
+            has_more = admit(served, session, SECONDS)
             revisions = record_answers(served, session)
             aggregate(loop, session, backlog=0)
             take_starred(served, session)
@@ -46,8 +50,13 @@ def sync(projects: Projects, number: int, backlog: int | None = BATCH) -> Turn:
             aggregate(loop, session, backlog=backlog)
             stopping.review(loop, session)
 
+            has_history = not history_waits(session)
+            if is_asked and has_history:
+                facts.TRAINING.set(session, Training.DUE)
+                session.commit()
+
             in_use = described.setting("model_version")
             has_more |= publish(served, session, in_use, monotonic() + SECONDS)
             if served.project.tie == Tie.ATTACHED:
                 has_more |= set_overlaps(served, session, monotonic() + SECONDS)
-            return Turn(revisions, has_more, not history_waits(session))
+            return Turn(revisions, has_more, has_history)

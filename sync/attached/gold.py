@@ -1,6 +1,5 @@
 """A project's gold: annotations starred as ground truth, and masks from a folder."""
 
-import math
 import zlib
 from pathlib import Path
 
@@ -22,6 +21,8 @@ from sync.attached.projects import Served
 from sync.errors import SyncError
 from sync.given import Given, take_gold
 from sync.score import ENOUGH_GOLD
+
+FETCH_SECONDS = 600
 
 
 def take_starred(served: Served, session: Session) -> None:
@@ -63,7 +64,7 @@ def take_masks(served: Served, session: Session, folder: Path) -> int:
     is_drawn = ProjectTask.id.in_(
         loop.rng.permutation(list(named))[: 2 * holdout.MOST_GOLD].tolist()
     )
-    admit(served, session, math.inf, is_drawn)
+    admit(served, session, FETCH_SECONDS, is_drawn)
     rows = session.execute(order.tasks(loop, is_drawn)).all()
     classes = len(loop.kind.learned.legend)
     given = [_read(named[task.id], entry, classes) for task, entry in rows]

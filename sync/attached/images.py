@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -45,13 +45,14 @@ class Images:
         paths = self.paths(links)
         missing = [pair for pair in zip(links, paths, strict=True) if not pair[1].exists()]
         others = [_threads().submit(self._fetch, *pair) for pair in missing[1:]]
-        for pair in missing[:1]:
-            self._fetch(*pair)
-        for other in others:
-            other.result()
         try:
+            for pair in missing[:1]:
+                self._fetch(*pair)
+            for other in others:
+                other.result()
             return Pictures(paths)
         except ImageryError:
+            wait(others)
             for _, path in missing:  # It may be replaced where it came from.
                 path.unlink(missing_ok=True)
             raise

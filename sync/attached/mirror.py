@@ -2,28 +2,59 @@
 
 import zlib
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import select
+from sqlalchemy import Select, SQLColumnExpression, func, select, update
 from sqlalchemy.orm import Session
 
 from campaign import facts
-from campaign.schema import ProjectTask
+from campaign.schema import Entry, ProjectTask
+from campaign.states import Stage
 from imagery.matching import parent_scene
 from label_configs.links import file_name
 from sync.attached.projects import Served
 from sync.channels.studio import SLOWEST_COMMIT, TIME_FORMAT, StudioTask
 
+BATCH = 500
 
-def mirror(served: Served, session: Session) -> None:
-    """Submissions are kept as they come, whether or not their images can be fetched."""
-    since, began = facts.PULLED_UNTIL.get(session), served.remote.studio.clock
+
+def mirror(served: Served, session: Session, *, whole: bool = False) -> None:
+    """Submissions are kept as they come, whether or not their images can be fetched.
+
+    Only a whole listing shows which tasks were deleted, and what a project's settings rewrote.
+    """
+    session.commit()
+    since = None if whole else facts.PULLED_UNTIL.get(session)
+    began, seen = served.remote.studio.clock, set[int]()
     for page in served.remote.changed_tasks(since):
         _store(served, session, page)
+        seen.update(found.id for found in page)
         session.commit()
+    if since is None:
+        forget(session, sorted(set(session.scalars(_present(ProjectTask.id))) - seen))
     facts.PULLED_UNTIL.set(session, f"{(began - SLOWEST_COMMIT).astimezone(UTC):{TIME_FORMAT}}")
     session.commit()
+
+
+def count_tasks(session: Session) -> int:
+    return session.scalar(_present(func.count())) or 0
+
+
+def forget(session: Session, deleted: Sequence[int]) -> None:
+    """Take deleted tasks out of the pool. Their answers and labels stay."""
+    for start in range(0, len(deleted), BATCH):
+        gone = ProjectTask.id.in_(deleted[start : start + BATCH])
+        session.execute(update(ProjectTask).where(gone).values(is_deleted=True))
+        fresh = (
+            Entry.stage == Stage.FRESH,
+            Entry.tile_id.in_(select(ProjectTask.tile_id).where(gone)),
+        )
+        session.execute(update(Entry).where(*fresh).values(stage=Stage.UNREADABLE))
+
+
+def _present(column: SQLColumnExpression[int]) -> Select[int]:
+    return select(column).where(~ProjectTask.is_deleted)
 
 
 def _store(served: Served, session: Session, page: Sequence[StudioTask]) -> None:
@@ -45,10 +76,18 @@ def _store(served: Served, session: Session, page: Sequence[StudioTask]) -> None
             session.add(task)
         if task.tile_id is None and links != task.links:
             task.links, task.problem, task.retry_at = links, None, None
+        elif list(map(_unsigned, links)) != list(map(_unsigned, task.links)):
+            task.links, task.ranking, task.retry_at = links, None, datetime.now(UTC)
+        if found.total_annotations < (task.annotations or 0):
+            task.inherited = False
         task.changed_at, task.annotations = found.updated_at.isoformat(), found.total_annotations
         task.overlap, task.is_open = found.overlap, not found.is_labeled
         if found.id in submissions:
             task.pulled, task.has_history = to_jsonable_python(submissions[found.id]), True
+
+
+def _unsigned(link: str) -> tuple[str, str]:
+    return link.partition("?")[0], file_name(link).name
 
 
 def _shuffle(served: Served, task: int, link: str) -> int:

@@ -78,7 +78,7 @@ class Predictor:
             rows = [{"task": t.id, "ranking": r} for t, r in zip(tasks, rankings, strict=True)]
             with served.loop.campaign.session() as session:
                 session.execute(insert(Request), rows)
-            if None in rankings:
+            if None in rankings and served.edition().version:
                 self._wake(served.project.id)
 
         if tasks:

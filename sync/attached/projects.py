@@ -39,6 +39,13 @@ class Served:
     def is_active(self) -> bool:
         return self.project.tie != Tie.DETACHED
 
+    def check(self, described: Description) -> None:
+        if described.created != self.project.created:
+            raise SyncError(
+                f"Project {described.id} is not the one that {self.loop.campaign.folder} was made "
+                "for. Check LABEL_STUDIO_URL, or move that folder away to start afresh."
+            )
+
     def edition(self) -> Edition:
         with self.loop.campaign.session() as session:
             return facts.EDITION.get(session)
@@ -93,12 +100,8 @@ class Projects:
 
     def refresh(self, served: Served, described: Description) -> Served:
         """Take in a change to the project's title or config."""
+        served.check(described)
         known, campaign = served.project, served.loop.campaign
-        if described.created != known.created:
-            raise SyncError(
-                f"Project {known.id} is not the one that {campaign.folder} was made for. "
-                "Check LABEL_STUDIO_URL, or move that folder away to start afresh."
-            )
         xml, title = described.label_config or "", described.title or ""
         if (xml, title) == (known.config, known.title):
             return served
@@ -106,7 +109,7 @@ class Projects:
         if config.fields != served.config.fields:
             raise SyncError(
                 f"Project {known.id} now shows other images than it did. Put its Image tags back, "
-                f"or move {campaign.folder} away to start afresh."
+                f"or detach it and move {campaign.folder} away to start afresh."
             )
         with campaign.lock(SYNC_LOCK):
             if config.questions != served.config.questions:

@@ -1,36 +1,46 @@
 """Keeping a project's predictions current: their scores are its order, their results pre-labels."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from http import HTTPStatus
 from time import monotonic
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from campaign import facts
 from campaign.project import Edition, Tie
 from campaign.schema import ProjectTask, Request, Version
-from campaign.states import Role, Stage
+from campaign.states import Role
 from label_configs.results import Result
 from sync.attached import order
+from sync.attached.mirror import forget
 from sync.attached.prelabels import Prelabels, is_shown
 from sync.attached.projects import Served
+from sync.channels.studio import RefusedError
 from sync.channels.team_project import Prediction
 from sync.prelabels import is_withheld
 from sync.tiles import read_tiles
 
 CHUNK = 50
 
+log = logging.getLogger(__name__)
+
 
 def note_requests(session: Session) -> None:
     """Take over what the backend has answered, and what it has left to be pushed."""
-    for request in session.scalars(select(Request).order_by(Request.id)).all():
-        done = {"ranking": request.ranking, "place": None}
-        task = update(ProjectTask).filter_by(id=request.task)
-        if request.ranking is None:
-            session.execute(task.values(is_wanted=True))
+    is_read = Request.id <= (session.scalar(select(func.max(Request.id))) or 0)
+    for ranking in session.scalars(select(Request.ranking).where(is_read).distinct()).all():
+        asked = select(Request.task).where(is_read, Request.ranking == ranking)
+        tasks = update(ProjectTask).where(ProjectTask.id.in_(asked))
+        if ranking is None:
+            session.execute(tasks.values(is_wanted=True))
         else:
-            session.execute(task.where(order.is_unplaced(request.ranking)).values(done))
-        session.execute(delete(Request).filter_by(id=request.id))
+            session.execute(
+                tasks.where(order.is_unplaced(ranking)).values(ranking=ranking, place=None)
+            )
+    session.execute(delete(Request).where(is_read))
     session.commit()
 
 
@@ -45,12 +55,8 @@ def publish(served: Served, session: Session, version_in_use: str, deadline: flo
     if served.project.tie == Tie.ATTACHED:
         is_not_first = order.is_unplaced(edition.ranking) | (ProjectTask.place > 0)
         again = [(row, 0) for row in rows(order.wants_another(), is_not_first)]
-        _put(
-            served,
-            session,
-            edition,
-            again + order.next_in_order(served.loop, session, edition.ranking),
-        )
+        following = order.next_in_order(served.loop, session, edition.ranking)
+        _put(served, session, edition, again + following)
         # Label Studio refuses a version that no prediction has.
         if version_in_use != name and rows(ProjectTask.ranking == edition.ranking):
             served.remote.change({"model_version": name})
@@ -96,14 +102,24 @@ def _put(
         Prediction(task.id, results.get(task.id, []), order.score_of(place))
         for (task, _), place in placed
     ]
-    found = served.remote.publish(served.family, served.version_name(edition.ranking), predictions)
-    for (task, entry), place in placed:
+    found = _send(served, served.version_name(edition.ranking), predictions)
+    for (task, _), place in placed:
         task.ranking, task.place, task.is_wanted = edition.ranking, place, False
-        if task.id not in found:
-            task.is_deleted = True
-            if entry.stage == Stage.FRESH:
-                entry.stage = Stage.UNREADABLE
+    forget(session, [task.id for (task, _), _ in placed if task.id not in found])
     session.commit()
+
+
+def _send(served: Served, version: str, predictions: Sequence[Prediction]) -> set[int]:
+    """A pre-label that Label Studio refuses is left blank, so that it holds up no other."""
+    try:
+        return served.remote.publish(served.family, version, predictions)
+    except RefusedError as error:
+        if error.status != HTTPStatus.BAD_REQUEST or not any(p.result for p in predictions):
+            raise
+        if len(predictions) > 1:
+            return {task for each in predictions for task in _send(served, version, [each])}
+        log.warning("Task %d gets no pre-label: %s", predictions[0].task, error)
+        return _send(served, version, [replace(predictions[0], result=[])])
 
 
 def _results(served: Served, edition: Edition, rows: Sequence[order.Row]) -> dict[int, Result]:

@@ -70,6 +70,17 @@ def backend(studio: Studio, project: int, credentials: Credentials) -> Any:
     return next(found, None)
 
 
+def rival(studio: Studio, project: int, credentials: Credentials) -> str | None:
+    """A warning if the project has another backend: Label Studio calls only one."""
+    others = (b for b in backends(studio, project) if b.basic_auth_user != credentials.user)
+    if other := next(others, None):
+        return (
+            f"The project has another ML backend, {other.title}, which may get Retrieve "
+            "Predictions and smart clicks instead. Delete it under Settings > Model."
+        )
+    return None
+
+
 def arrange_backend(studio: Studio, project: int, url: str, credentials: Credentials) -> None:
     """Label Studio tries the backend before it saves it."""
     fields = {"project": project, "url": url, "auth_method": "BASIC_AUTH", "is_interactive": True}

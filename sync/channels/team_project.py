@@ -25,6 +25,7 @@ class Description(BaseModel, frozen=True, extra="allow"):
     description: str | None
     label_config: str | None
     created_at: datetime
+    task_number: int
 
     @property
     def created(self) -> int:
@@ -116,9 +117,10 @@ class TeamProject:
             if new:
                 reply = api.projects.import_predictions(self.id, request=new, request_options=ONCE)
                 if reply.created != len(new):
-                    raise ChannelError(
-                        f"Label Studio dropped {len(new) - reply.created} pre-labels in project "
-                        f"{self.id}. Run `terraloop doctor`, and see its log."
+                    raise RefusedError(
+                        f"Label Studio dropped {len(new) - reply.created} predictions in project "
+                        f"{self.id}. Run `terraloop doctor`, and see its log.",
+                        HTTPStatus.BAD_REQUEST,
                     )
         return set(stored)
 

@@ -41,6 +41,7 @@ def attach(
     from label_configs.project_config import ProjectConfig
     from sync import status
     from sync.attached import attach, cycle
+    from sync.channels import hooks
     from sync.channels.team_project import TeamProject
     from terraloop.serving.addresses import Addresses
     from terraloop.serving.connection import projects_of
@@ -69,14 +70,16 @@ def attach(
         found = status.status(session, campaign)
     counts = {role: tiles["all"] for role, tiles in found.tiles.items()}
     figures = {"campaign": campaign.folder, "answers": sum(found.answers.values()), **counts}
+    rival = hooks.rival(projects.studio, project, addresses.links.credentials)
+    notes = [*found.notes, *filter(None, [rival])]
     if as_json:
-        print_json(figures | {"changes": changes, "notes": found.notes})
+        print_json(figures | {"changes": changes, "notes": notes})
         return
     print()
     print_figures(figures, as_json=False)
     more = ["More tasks are being fetched in the background."] if turn.has_more else []
     undo = f"`terraloop --project {project} status` shows progress, and `detach` undoes this."
-    for note in (*more, *found.notes, SHARED, undo):
+    for note in (*more, *notes, SHARED, undo):
         console().print(f"\n{note}")
 
 

@@ -67,6 +67,8 @@ def studio_reaches_backend(studio: Studio, project: int, links: Links) -> str:
         raise UsageError(
             f"Label Studio cannot use the backend at {backend.url}. {REACH}, and attach again."
         )
+    if warning := hooks.rival(studio, project, links.credentials):
+        raise UsageError(warning)
     return f"It calls {backend.url}."
 
 

@@ -6,6 +6,8 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from campaign import facts
+from campaign.project import Training
 from label_configs.results import Result
 from ml_backend.assist import Outliner, has_outliner
 from ml_backend.protocol import Caller, Prediction, Task
@@ -71,6 +73,7 @@ class ProjectsBackend:
         served = self._served(caller)
         if config and config != served.project.config:  # The next sync takes the new one in.
             self._predictor.note(served, tasks, [None] * len(tasks))
+            self._jobs.wake("project", caller.id)
             return [None] * len(tasks)
         return self._predictor.predict(served, tasks)
 
@@ -80,7 +83,11 @@ class ProjectsBackend:
         return assist.outline_in_project(_needed(self.outliner), served, links, prompts)
 
     def notify(self, caller: Caller, train: bool) -> None:
-        self._jobs.wake("project", self._served(caller).project.id, *([1] if train else []))
+        served = self._served(caller)
+        if train:
+            with served.loop.campaign.session() as session:
+                facts.TRAINING.set(session, Training.ASKED)
+        self._jobs.wake("project", caller.id)
 
     def _served(self, caller: Caller) -> Served:
         """A project's first call makes its campaign."""

@@ -48,15 +48,13 @@ def work_on_sync(loop: Loop) -> None:
             for number in home.projects():
                 jobs.wake("project", number)
 
-    def project(number: int, *train: int) -> None:
-        """`train` is there when someone pressed Start Training, which waits for all the answers."""
-
+    def project(number: int) -> None:
         def turn() -> None:
             done = project_cycle.sync(projects, number)
             if done.has_more:
-                jobs.wake("project", number, *(() if done.has_history else train))
+                jobs.wake("project", number)
             if done.has_history:
-                learning.wake("learn", number, *train)
+                learning.wake("learn", number)
                 learning.wake("export", number)
 
         _attempt(home, f"project {number}", turn)
@@ -86,21 +84,21 @@ def work_on_training(home: Loop) -> None:
     def loop_of(number: int) -> Loop:
         return projects.require(number).loop if number else home
 
-    def learn(number: int, force: int = 0) -> None:
+    def learn(number: int) -> None:
         loop = loop_of(number)
         sync = partial(syncing.wake, *(("project", number) if number else ("sync",)))
 
         def steps() -> None:
             if refit(loop):
                 sync()
-            if version := retrain(loop, force=bool(force)):
+            if version := retrain(loop):
                 summary = version.id, version.training_tiles, version.promotion
                 log.info("%s: version %d, on %d tiles: %s", loop.campaign.folder.name, *summary)
             if rescore(loop):
                 sync()
 
         # Each answer wakes this job, and would meet the same failure.
-        is_rested = force or time.monotonic() >= rested_at["learn", number]
+        is_rested = time.monotonic() >= rested_at["learn", number]
         if is_rested and not _attempt(loop.campaign, "training", steps):
             rested_at["learn", number] = time.monotonic() + RETRY_SECONDS
 

@@ -52,10 +52,10 @@ def test_attach_changes_what_it_lists_and_detach_puts_it_back_and_deletes_nothin
     assert home.sync(project) == 0
 
 
-def test_detach_leaves_a_setting_that_the_team_has_changed_since(home, pairs):
+def test_detach_leaves_what_the_team_has_changed_since(home, pairs):
     project, _ = pairs(2)
     home.run("attach", project.id)
-    project.change(sampling="Uniform sampling")
+    project.change(sampling="Uniform sampling", label_config=pair_config(""))
     home.run("detach", project.id)
     assert project.settings()["sampling"] == "Uniform sampling"
 

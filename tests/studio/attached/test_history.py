@@ -1,6 +1,7 @@
 """A project's answers: pulling, scoring, merging and overlap."""
 
 import json
+import socket
 
 import numpy as np
 
@@ -175,3 +176,27 @@ def test_answers_outlive_their_task_and_wait_for_their_image(home, team, pairs, 
     home.learn(project)
     assert len(home.learner.lessons[0].training) == 2
     assert project.next_task("ann")["id"] == ids[3]
+
+
+def test_the_order_moves_on_from_deleted_tasks_and_a_changed_link_is_followed(home, team, pairs):
+    project, ids = pairs(6)
+    project.answer("ann", ids[1])
+    home.run("attach", project.id)
+    team.api("PATCH", f"tasks/{ids[1]}/", json={"data": project.tasks()[ids[0]]["data"]})
+    for task in ids[2:]:
+        team.api("DELETE", f"tasks/{task}/")
+    home.sync(project)
+    assert home.json("status")["tiles"]["work"]["fresh"] == 1
+    home.learn(project)
+    assert home.learner.lessons[0].training[0].pixels.bands.max() < 200  # No bright square.
+
+
+def test_a_host_that_hangs_holds_up_neither_the_turn_nor_other_tasks(home, pairs, monkeypatch):
+    monkeypatch.setattr("sync.attached.cycle.SECONDS", 1)
+    project, _ = pairs(2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        host = f"127.0.0.1:{silent.getsockname()[1]}"
+        project.add([{"before": f"http://{host}/a.png", "after": f"http://{host}/b.png"}])
+        attached = home.json("attach", project.id, "--allow-host", host)
+    assert attached["work"] == 2
+    assert any("slow to arrive" in note for note in attached["notes"])

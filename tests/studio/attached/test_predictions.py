@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from campaign.schema import Answer
-from label_configs.project_config import ProjectConfig
+from label_configs.project_config import Drawing, ProjectConfig
 from quality_plugins.accuracy import iou
 from sync.attached import order, predictor
 from sync.channels.team_project import TeamProject
 from sync.errors import ChannelError
-from terraloop.serving.job_queue import JobQueue
+from sync.retrain import retrain
 from tests.support.editor import Editor, chromium
 from tests.support.servers import eventually
 from tests.support.team import pair_config
@@ -144,10 +144,26 @@ def test_health_and_setup_load_no_model_and_predict_loads_it_once(home, pairs, m
         stranger = backend.post("/setup", json={"project": f"{project.id}.1"})
         assert "another Label Studio" in stranger.json()["error"]
 
-        jobs = JobQueue(home.campaign, "sync")
-        waiting = len(jobs)
         assert backend.post("/train", json={"project": project.id, "annotations": []}).is_success
-        assert len(jobs) == waiting + 1
+    assert retrain(home.loop(project)) is None  # Not before the answers are in.
+    home.sync(project)
+    assert [bool(retrain(home.loop(project))) for _ in range(2)] == [True, False]
+
+
+def test_a_prelabel_that_label_studio_refuses_holds_up_no_other(home, pairs, monkeypatch):
+    whole = Drawing.to_result
+
+    def spoiled(question, mask):
+        result = whole(question, mask)
+        return [item | {"from_name": "gone"} for item in result] if mask.sum() > 700 else result
+
+    monkeypatch.setattr(Drawing, "to_result", spoiled)
+    project, ids = trained(home, pairs, 6)
+    # Only an import is checked, so these are new tasks: one with three objects and one with one.
+    new = project.add([project.tasks()[task]["data"] for task in ids[3::2]])
+    home.sync(project)
+    tasks = project.tasks()
+    assert [bool(tasks[task]["predictions"][0]["result"]) for task in new] == [False, True]
 
 
 @pytest.fixture(scope="module")
