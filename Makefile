@@ -10,7 +10,7 @@ demo: .venv/product
 	$(BIN)/terraloop demo $(ARGS)
 
 test: .venv/tools
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

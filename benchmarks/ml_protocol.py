@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from base64 import b64encode
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -83,9 +84,26 @@ def measure(project, port, peer_port, headers, unseen):
     report("a click on an embedded picture", clicks[WARM_UP:])
 
 
+def retrieve(project, pairs, count):
+    """Each link is made distinct, so that every task is fetched and drawn."""
+    data = islice(cycle(pairs), count)
+    project.add([{date: f"{url}?{n}" for date, url in pair.items()} for n, pair in enumerate(data)])
+    start = time.perf_counter()
+
+    def predictions():
+        time.sleep(3)
+        return sum(project.team.api("GET", f"projects/{project.id}/model-versions/").values())
+
+    project.retrieve_predictions()
+    print(f"Retrieve Predictions on {count} new tasks: back in {time.perf_counter() - start:.0f} s")
+    eventually(lambda: predictions() >= count + LABELLED, 900)
+    print(f"  {predictions()} predictions after {time.perf_counter() - start:.0f} s", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--network", default="light")
+    parser.add_argument("--retrieve", type=int, default=2000, help="tasks")
     options = parser.parse_args()
     levir, (port, peer_port) = data_folder() / "imagery" / "levir_cd", free_ports(2)
     peer = [sys.executable, "-m", "benchmarks.plain_backend", str(peer_port), levir / "test/label"]
@@ -136,7 +154,9 @@ def main() -> None:
                     300,
                 )
                 time.sleep(10)  # For the backend to load the model.
-                measure(project, port, peer_port, headers, pairs_in(levir, "test", files.url))
+                unseen = pairs_in(levir, "test", files.url)
+                measure(project, port, peer_port, headers, unseen)
+                retrieve(project, unseen, options.retrieve)
         finally:
             plain.terminate()
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import ColumnElement, SQLColumnExpression, select, update
+from sqlalchemy import ColumnElement, SQLColumnExpression, func, select, update
 from sqlalchemy.orm import Session, joinedload, undefer
 
 from campaign import facts
-from campaign.schema import Annotator, Answer, Assignment, Entry, Label
+from campaign.schema import Annotator, Answer, Assignment, Entry, Label, ProjectTask
 from campaign.states import Delivery, Outcome, Source, Staleness
+from label_configs.project_config import ProjectConfig
 from label_configs.results import Mask
 
 Id = int | SQLColumnExpression[int]
@@ -23,6 +24,25 @@ def annotators(session: Session) -> Sequence[Annotator]:
 
 def has_imagery(session: Session) -> bool:
     return session.scalar(select(Entry.id).limit(1)) is not None
+
+
+def count_tasks(session: Session) -> int:
+    """Those that a team's project still has."""
+    return session.scalar(select(func.count()).where(~ProjectTask.is_deleted)) or 0
+
+
+def main_question(session: Session) -> list[ColumnElement[bool]]:
+    """Conditions on entries that leave one for each task, however many Choices tags it has."""
+    project = facts.PROJECT.get(session)
+    if len(project.legends) < 2:
+        return []
+    return [Entry.question == ProjectConfig.parse(project.config).questions[-1].name]
+
+
+def counted_once(session: Session) -> list[SQLColumnExpression[bool]]:
+    """The same on answers, of which only those that count are left."""
+    main = (Answer.entry_id.in_(select(Entry.id).where(each)) for each in main_question(session))
+    return [Answer.counts, *main]
 
 
 def counted_answers(session: Session, entry: Entry) -> Sequence[Answer]:

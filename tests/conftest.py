@@ -11,6 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share servers stay in one process, and start first since they take longest."""
+    items.sort(key=lambda item: "studio" not in item.path.parts)
+    for item in items:
+        shared = item.path.parent if item.path.parent.name == "attached" else item.path
+        item.add_marker(pytest.mark.xdist_group(shared.stem))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public data sets, which are not ours to ship."""

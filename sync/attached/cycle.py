@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from time import monotonic
 
-from campaign import facts
+from campaign import facts, queries
 from campaign.project import Tie, Training
 from sync import stopping
 from sync.aggregate import BATCH, aggregate
 from sync.attached.admit import admit, history_waits
 from sync.attached.answers import record_answers
 from sync.attached.gold import take_starred
-from sync.attached.mirror import count_tasks, mirror
+from sync.attached.mirror import mirror
 from sync.attached.overlap import set_overlaps
 from sync.attached.projects import Projects
 from sync.attached.publish import note_requests, publish
@@ -38,7 +38,7 @@ def sync(projects: Projects, number: int, backlog: int | None = BATCH) -> Turn:
         with loop.campaign.session() as session:
             is_asked = facts.TRAINING.get(session) == Training.ASKED
             mirror(served, session)
-            if count_tasks(session) > described.task_number:
+            if queries.count_tasks(session) > described.task_number:
                 mirror(served, session, whole=True)
             note_requests(session)
             has_more = admit(served, session, SECONDS)

@@ -35,7 +35,7 @@ class Images:
         self._studio = studio
         self._project = project
         self._folder = folder
-        self._hosts = [host.lower() for host in hosts]
+        self._hosts = [host.lower().rpartition("://")[2].strip("/ ") for host in hosts]
 
     def paths(self, links: Sequence[str]) -> list[Path]:
         return [self._folder / hashlib.sha256(link.encode()).hexdigest()[:32] for link in links]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Select, SQLColumnExpression, func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from campaign import facts
@@ -32,13 +32,10 @@ def mirror(served: Served, session: Session, *, whole: bool = False) -> None:
         seen.update(found.id for found in page)
         session.commit()
     if since is None:
-        forget(session, sorted(set(session.scalars(_present(ProjectTask.id))) - seen))
+        known = session.scalars(select(ProjectTask.id).where(~ProjectTask.is_deleted))
+        forget(session, sorted(set(known) - seen))
     facts.PULLED_UNTIL.set(session, f"{(began - SLOWEST_COMMIT).astimezone(UTC):{TIME_FORMAT}}")
     session.commit()
-
-
-def count_tasks(session: Session) -> int:
-    return session.scalar(_present(func.count())) or 0
 
 
 def forget(session: Session, deleted: Sequence[int]) -> None:
@@ -51,10 +48,6 @@ def forget(session: Session, deleted: Sequence[int]) -> None:
             Entry.tile_id.in_(select(ProjectTask.tile_id).where(gone)),
         )
         session.execute(update(Entry).where(*fresh).values(stage=Stage.UNREADABLE))
-
-
-def _present(column: SQLColumnExpression[int]) -> Select[int]:
-    return select(column).where(~ProjectTask.is_deleted)
 
 
 def _store(served: Served, session: Session, page: Sequence[StudioTask]) -> None:

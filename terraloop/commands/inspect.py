@@ -11,7 +11,8 @@ from terraloop.commands.models import print_outlook, print_versions
 from terraloop.commands.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
-    from sync.status import AnnotatorStatus, Status
+    from sync.roster import AnnotatorStatus
+    from sync.status import Status
 
 annotators = typer.Typer(invoke_without_command=True)
 
@@ -41,10 +42,10 @@ def status(context: typer.Context, as_json: JsonFlag = False) -> None:
 def list_annotators(context: typer.Context, as_json: JsonFlag = False) -> None:
     """List the team with their scores, or decide about one of them."""
     if context.invoked_subcommand is None:
-        from sync import status
+        from sync import roster
 
         with open_campaign(context).session() as session:
-            (print_json if as_json else _print_annotators)(status.annotators(session))
+            (print_json if as_json else _print_annotators)(roster.annotators(session))
 
 
 def _add_decision(name: str, summary: str, decision: dict[str, bool | None]) -> None:

@@ -6,7 +6,6 @@ import waitress
 from flask import Flask, Response, jsonify
 from werkzeug.exceptions import HTTPException
 
-from imagery.errors import ImageryError
 from ml_backend import protocol, routes
 from ml_backend.links import Hook
 from sync.loop import Loop
@@ -34,15 +33,17 @@ def create_app(loop: Loop, addresses: Addresses, projects: ProjectsBackend) -> F
 
     app = Flask(__name__, static_folder=None)
     tiles = routes.create_blueprint(links, render, wake)
-    tiles.register_error_handler(ImageryError, _unreadable)
-    app.register_blueprint(tiles)
-    app.register_blueprint(protocol.create_blueprint("projects", links.credentials, projects))
-    queues = QueuesBackend(loop, projects.outliner)
-    app.register_blueprint(
-        protocol.create_blueprint("queues", links.credentials, queues), url_prefix="/queues"
+    own = protocol.create_blueprint("projects", links.credentials, projects)
+    queues = protocol.create_blueprint(
+        "queues", links.credentials, QueuesBackend(loop, projects.outliner)
     )
     for expected in EXPECTED_ERRORS:
-        app.register_error_handler(expected, _refused)
+        own.register_error_handler(expected, _refused)
+        # What annotators get to see names no file of ours.
+        for blueprint in (tiles, queues):
+            blueprint.register_error_handler(expected, _unavailable)
+    for blueprint, prefix in ((tiles, None), (own, None), (queues, "/queues")):
+        app.register_blueprint(blueprint, url_prefix=prefix)
     app.register_error_handler(
         HTTPException, lambda error: ({"error": error.description}, error.code)
     )
@@ -62,7 +63,7 @@ def serve(loop: Loop, addresses: Addresses) -> None:
     )
 
 
-def _unreadable(error: ImageryError) -> tuple[str, int]:
+def _unavailable(error: Exception) -> tuple[str, int]:
     log.error("%s", error)
     return "This image cannot be read. Skip the task, and tell your admin.", 503
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain, count, islice
 
-from campaign import facts
+from campaign import facts, queries
 from campaign.folder import Campaign
 from imagery.errors import ImageryError
 from ml_backend.assist import KEPT
@@ -60,7 +60,9 @@ def work_on_sync(loop: Loop) -> None:
         _attempt(home, f"project {number}", turn)
 
     def welcome() -> None:
-        if team.welcome(loop, channel):
+        with home.session() as session:
+            has_work = queries.has_imagery(session)
+        if has_work and team.welcome(loop, channel):
             sync()
 
     def tick() -> None:

@@ -21,6 +21,15 @@ def test_training_learns_change_on_tiles_of_any_size(model):
     assert f1(model) > 0.85
 
 
+def test_two_cores_share_a_batch_and_learn_as_well():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert f1(trained(40, samples(0, 12))) > 0.85
+    finally:
+        torch.set_num_threads(threads)
+
+
 def test_it_learns_several_classes_from_one_date_of_five_bands():
     model = trained(50, land_cover(0, 12), classes=3)
     assert f1(model, land_cover(1, 4)) > 0.85

@@ -112,3 +112,15 @@ def test_a_host_is_called_once_the_admin_allows_it(home, project, image, tmp_pat
         project.add([{"image": f"{other.url}/a roof.png"}])
         assert (home.json("attach", project.id)["work"], other.seen) == (0, [])
         assert home.json("attach", project.id, "--allow-host", other.url)["work"] == 1
+
+
+def test_a_personal_access_token_is_renewed_for_images_too(team, project, image, tmp_path):
+    task = project.upload(image[0])
+    upload = project.tasks()[task]["data"]["image"]
+    studio = Studio(team.url, team.person("keyed").http.post("/api/token/").json()["token"])
+    with studio.api() as api:
+        tokens = api._client_wrapper._tokens_client
+    for folder in ("first", "second"):
+        Images(studio, project.id, tmp_path / folder, []).open([upload])
+        assert tokens._access_token != "expired"
+        tokens._access_token = "expired"
