@@ -25,11 +25,11 @@ LEVELS = ("fine", "middle", "coarse")
 class Sam:
     def __init__(self, model: str) -> None:
         # It would warn that the weights for video are left out.
-        logging.set_verbosity_error()
+        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self._device = best_device()
         network = Sam2Model.from_pretrained(model_folder(model), use_safetensors=True)
-        self._network = network.to(self._device).eval()  # type: ignore[arg-type]
+        self._network = network.to(self._device).eval()
 
     @torch.inference_mode()
     def embed(self, picture: Rgb, path: Path) -> None:
@@ -51,7 +51,6 @@ class Sam:
             given = {"input_points": clicks[..., :2] * SIDE, "input_labels": clicks[..., 2].int()}
         if prompt.box:
             given["input_boxes"] = torch.tensor([[prompt.box]], device=self._device) * SIDE
-        # One click may mean a part, an object or a group, so the surest of three is taken.
         is_ambiguous = len(prompt.clicks) == 1 and not prompt.box
         with fast_precision(self._device):
             found = self._network(
@@ -59,11 +58,14 @@ class Sam:
                 multimask_output=is_ambiguous,
                 **given,
             )
-        logits = found.pred_masks[0, 0, found.iou_scores[0, 0].argmax()].float()
+        # One click may mean a roof's face, the roof or the block. SAM is surest of the face.
+        drafts = found.pred_masks[0, 0].float().cpu()
+        by_size = sorted(drafts, key=lambda draft: _pointed_at((draft > 0).numpy(), prompt).sum())
+        logits = by_size[len(by_size) // 2]
         logits = functional.interpolate(
             logits[None, None], stored["shape"].tolist(), mode="bilinear"
         )
-        return _pointed_at((logits[0, 0] > 0).cpu().numpy(), prompt)
+        return _pointed_at((logits[0, 0] > 0).numpy(), prompt)
 
 
 def _pointed_at(painted: NDArray[np.bool_], prompt: Prompt) -> NDArray[np.bool_]:
