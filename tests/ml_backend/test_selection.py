@@ -35,7 +35,7 @@ def test_doubt_is_harder_than_certainty(name):
     assert strategy.difficulty([saying(0.49, 0.51), saying(0.51, 0.49)] * 2) > 0.4
 
 
-@pytest.mark.parametrize("name", set(registry.names(GROUP)) - {"random"})
+@pytest.mark.parametrize("name", sorted(set(registry.names(GROUP)) - {"random"}))
 def test_the_hardest_comes_first(name, rng):
     pool = [Candidate(difficulty) for difficulty in (0.1, 0.9, 0.5, 0.3)]
     assert strategy_named(name).priorities(pool, rng) == [0.25, 1, 0.75, 0.5]
