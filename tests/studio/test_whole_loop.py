@@ -94,9 +94,13 @@ def test_label_studio_is_told_nothing_that_sets_gold_apart(run):
     addresses = Addresses.of(run.loop.campaign)
     headers = {"Authorization": f"Token {addresses.studio_token}"}
     query = {"project": 1, "fields": "all", "page_size": 1000}
-    tasks = httpx.get(f"{addresses.studio_url}/api/tasks/", params=query, headers=headers).json()[
-        "tasks"
-    ]
+
+    def once_prelabelled():
+        """The first version's pre-labels are withheld, and the next may still be ranking."""
+        reply = httpx.get(f"{addresses.studio_url}/api/tasks/", params=query, headers=headers)
+        return any(task["predictions"] for task in reply.json()["tasks"]) and reply.json()["tasks"]
+
+    tasks = eventually(once_prelabelled)
     gold = {a.key for a in find(run, Assignment, Assignment.purpose == Purpose.GOLD)}
     assert {task["data"]["key"] in gold for task in tasks} == {True, False}
     looks = {
