@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from campaign.settings import Assist
 from imagery.render import Rgb
 from label_configs.prompts import Prompt
 from label_configs.results import Result
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 KEPT = 128  # Embeddings, of 8 MB each.
 
 
-def has_outliner() -> bool:
-    return find_spec("transformers") is not None
+def is_assisted(settings: Assist) -> bool:
+    """Whether clicks are turned on, and their extra is installed."""
+    return settings.enabled and find_spec("transformers") is not None
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from pathlib import Path
 from campaign.settings import Settings
 from imagery.matching import Match, match
 from label_configs.outline_change import OutlineChange
-from ml_backend.assist import has_outliner
+from ml_backend.assist import is_assisted
 from ml_backend.segmentation import Segmentation
 from sync.errors import SyncError
 from sync.kinds.kind import Kind
 
 
 def change(settings: Settings) -> Kind:
-    question = OutlineChange(settings.brief, assisted=settings.assist.enabled and has_outliner())
+    question = OutlineChange(settings.brief, assisted=is_assisted(settings.assist))
     return Kind((question,), _find_pairs, Segmentation())
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from campaign import facts
 from campaign.project import Training
 from label_configs.results import Result
-from ml_backend.assist import Outliner, has_outliner
+from ml_backend.assist import Outliner, is_assisted
 from ml_backend.protocol import Caller, Prediction, Task
 from sync import assist
 from sync.attached.predictor import Predictor
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 def outliner_of(home: Loop) -> Outliner | None:
     settings = home.settings.assist
-    is_on = settings.enabled and has_outliner()
+    is_on = is_assisted(settings)
     return Outliner(settings.model, home.campaign.cache("embeddings")) if is_on else None
 
 

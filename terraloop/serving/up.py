@@ -10,7 +10,7 @@ from filelock import Timeout
 
 from campaign import facts
 from campaign.folder import Campaign
-from ml_backend.assist import has_outliner
+from ml_backend.assist import is_assisted
 from sync.loop import Loop
 from terraloop.errors import UsageError
 from terraloop.serving.addresses import Addresses
@@ -57,7 +57,7 @@ def workers(campaign: Campaign) -> list[Service]:
     names = [
         "sync",
         "training",
-        *["assist"] * (campaign.settings.assist.enabled and has_outliner()),
+        *["assist"] * is_assisted(campaign.settings.assist),
     ]
     return [_command(campaign, name, "worker", "--only", name) for name in names]
 
