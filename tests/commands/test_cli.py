@@ -124,8 +124,10 @@ def test_models_are_imported_shown_compared_rolled_back_and_exported(run, tmp_pa
     run("train", "data", "-o", "first", "--steps", 20)
     run("train", "data", "-o", "second", "--steps", 10, "--start", "first")
     run("init")
-    run("add", before, after, "--labels", masks)
     with pytest.MonkeyPatch.context() as patch:
+        # 20 tiles, of which at most 13 are empty, so any draw has enough change to compare on.
+        patch.setenv("TERRALOOP_IMAGERY__VALIDATION_SHARE", "0.4")
+        run("add", before, after, "--labels", masks)
         patch.setenv("TERRALOOP_TRAINING__NETWORK", "unet")
         assert "Set training.network" in run("models", "import", "first", fails=True)
     run("models", "import", "first")
