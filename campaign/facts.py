@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from campaign import schema
+from campaign.area import AreaSample
 from campaign.project import Edition, Project, Training
 
 T = TypeVar("T")
@@ -45,6 +46,11 @@ SERVED_RANKING = Fact("served_ranking", 0)
 LABEL_SERIAL = Fact("label_serial", 0)
 TRAINED_SERIAL = Fact("trained_serial", 0)
 
+# The triage settings that the pool is in line with, or None since imagery was added.
+TRIAGED: Fact[dict[str, Any] | None] = Fact("triaged", None)
+# The newest label when its classifier was last fitted, and how many verdicts that knew.
+TRIAGE_FIT = Fact("triage_fit", (0, 0))
+AREA_SAMPLE = Fact("area_sample", AreaSample())
 # Where the campaign was last served. Waiting tasks point there.
 CHANNEL = Fact("channel", "")
 BACKEND_URL = Fact("backend_url", "")

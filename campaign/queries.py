@@ -31,18 +31,13 @@ def count_tasks(session: Session) -> int:
     return session.scalar(select(func.count()).where(~ProjectTask.is_deleted)) or 0
 
 
-def main_question(session: Session) -> list[ColumnElement[bool]]:
-    """Conditions on entries that leave one for each task, however many Choices tags it has."""
+def counted_once(session: Session) -> list[SQLColumnExpression[bool]]:
+    """Conditions that leave the answers that count: one for each task, however many tags it has."""
     project = facts.PROJECT.get(session)
     if len(project.legends) < 2:
-        return []
-    return [Entry.question == ProjectConfig.parse(project.config).questions[-1].name]
-
-
-def counted_once(session: Session) -> list[SQLColumnExpression[bool]]:
-    """The same on answers, of which only those that count are left."""
-    main = (Answer.entry_id.in_(select(Entry.id).where(each)) for each in main_question(session))
-    return [Answer.counts, *main]
+        return [Answer.counts]
+    main = Entry.question == ProjectConfig.parse(project.config).questions[-1].name
+    return [Answer.counts, Answer.entry_id.in_(select(Entry.id).where(main))]
 
 
 def counted_answers(session: Session, entry: Entry) -> Sequence[Answer]:

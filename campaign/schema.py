@@ -59,9 +59,13 @@ class Scene(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    paths: Mapped[list[str]] = mapped_column(JSON)
+    dates: Mapped[list[dict[str, Any]]] = mapped_column(JSON)  # Acquisitions.
     layout: Mapped[list[Any]] = mapped_column(JSON)  # Dates, bands and depth.
     stretches: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    tile_size: Mapped[int] = mapped_column(default=0)
+    outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)
+    shift: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # As it was measured.
+    aoi: Mapped[str | None] = mapped_column(Text)  # As WKT, in its columns and rows.
 
 
 class Tile(Base):
@@ -78,6 +82,19 @@ class Tile(Base):
     outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)  # Corners, in degrees.
 
     scene: Mapped[Scene] = relationship(lazy="joined", innerjoin=True)
+
+
+class Signature(Base):
+    """What a tile's change looks like. The vectors are of little-endian 16-bit floats."""
+
+    __tablename__ = "signature"
+
+    tile_id: Mapped[int] = mapped_column(ForeignKey("tile.id"), primary_key=True)
+    score: Mapped[float]
+    histograms: Mapped[bytes]
+    looks: Mapped[bytes | None]  # To a pretrained encoder. Only triage has a use for them.
+
+    tile: Mapped[Tile] = relationship()
 
 
 class Entry(Base):
@@ -100,7 +117,7 @@ class Entry(Base):
     # Higher is sooner, and harder. Both compare only within one ranking.
     priority: Mapped[float]
     difficulty: Mapped[float]
-    ranking: Mapped[int] = mapped_column(default=0)  # 0 is by image difference.
+    ranking: Mapped[int] = mapped_column(default=0)  # 0 is the cold start.
     staleness: Mapped[int] = mapped_column(default=Staleness.CURRENT, index=True)
     inherited: Mapped[bool] = mapped_column(default=False)  # The team had finished it already.
 
@@ -125,6 +142,18 @@ class Label(Base):
     entry: Mapped[Entry] = relationship(back_populates="label")
 
 
+class AreaPoint(Base):
+    """A pixel that was drawn at random from a map. It is the middle of its entry's tile."""
+
+    __tablename__ = "area_point"
+
+    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"), primary_key=True)
+    sample: Mapped[int] = mapped_column(index=True)
+    stratum: Mapped[int]
+
+    entry: Mapped[Entry] = relationship()
+
+
 class Annotator(Base):
     __tablename__ = "annotator"
 
@@ -133,8 +162,9 @@ class Annotator(Base):
     enrolled: Mapped[bool]  # Only the enrolled get a queue.
     expert: Mapped[bool] = mapped_column(default=False)
     last_active: Mapped[datetime]
-    score: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)
-    skill: Mapped[float | None]  # IoU with the truth, once that has held some change.
+    score: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # On their main question.
+    # By question: accuracy, or IoU once the truth has held some change.
+    skills: Mapped[dict[str, float]] = mapped_column(JSON, default=dict)
     proven: Mapped[bool] = mapped_column(default=False)
     below_bar: Mapped[bool] = mapped_column(default=False)
     paused_by_admin: Mapped[bool | None]  # None leaves it to the score.
@@ -162,6 +192,7 @@ class Queue(Base):
     question: Mapped[str]
     address: Mapped[str | None]
     cursor: Mapped[str | None]
+    last_active: Mapped[datetime]
 
     annotator: Mapped[Annotator] = relationship(lazy="joined", innerjoin=True)
 

@@ -26,6 +26,8 @@ class Imagery(Section):
     display_bands: tuple[PositiveInt, PositiveInt, PositiveInt] | tuple[()] = ()
     """The three bands, from 1, that show as red, green and blue, for scenes added from now on.
     By default, those that the file names so, or else the first three."""
+    align: bool = True
+    """Whether the later date of each pair that is added is co-registered to the earlier."""
     gold_share: Share = 0.2
     """At most this share of the tiles becomes gold, which is never trained on."""
     validation_share: Share = 0.1
@@ -90,6 +92,17 @@ class Selection(Section):
     """After each retraining, as much of the pool is scored as fits in this time."""
 
 
+class Triage(Section):
+    enabled: bool = False
+    """Whether people first say of each tile, with one key, if its change is relevant."""
+    outline: bool = True
+    """Whether the relevant tiles go on to be outlined."""
+    classifier: Literal["forest", "svm", "cart", "nearest-neighbour"] = "forest"
+    """What learns from the verdicts: "forest", "svm", "cart" or "nearest-neighbour"."""
+    series: Annotated[str, Field(pattern="^[A-G][1-3]$")] = "C1"
+    """The tiles that are asked about first, from "A1" to "G3". C1 is one of each kind of change."""
+
+
 class Stopping(Section):
     target_f1: Share = 0
     """If not 0, no more tiles are started once the model has this F1 on validation."""
@@ -139,6 +152,7 @@ class Settings(BaseSettings):
     quality: Quality = Quality()
     training: Training = Training()
     selection: Selection = Selection()
+    triage: Triage = Triage()
     stopping: Stopping = Stopping()
     assist: Assist = Assist()
     export: Export = Export()

@@ -14,6 +14,7 @@ class Role(StrEnum):
 class Stage(StrEnum):
     """What a tile waits for."""
 
+    HELD = auto()  # Its turn, which may never come: a verdict in triage, or a setting.
     FRESH = auto()  # A first answer.
     DOUBTFUL = auto()  # Another answer.
     STALLED = auto()  # An answer that nobody on the team can give.
@@ -78,6 +79,7 @@ class Source(StrEnum):
     GIVEN = auto()  # A mask from the admin.
     EXPERT = auto()
     MERGED = auto()
+    TRIAGE = auto()  # Empty, since the tile was found not relevant.
 
 
 class Promotion(StrEnum):

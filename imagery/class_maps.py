@@ -9,7 +9,7 @@ import numpy as np
 from imagery.errors import ImageryError
 from imagery.grid import Window
 from imagery.masks import NODATA, Mask, MaskFile
-from imagery.raster import Raster, open_raster
+from imagery.raster import Placed, open_raster
 
 MAX_CLASSES = 64
 """Higher values are more likely the soft edges of a 0/255 mask than class numbers."""
@@ -25,22 +25,22 @@ class ClassMapFile(MaskFile):
         valid |= raster.nodata == 0 and not raster.is_warped
         if (bands != bands[0])[:, valid].any():
             raise ImageryError(
-                f"{raster.path} has several colours. Save it as one band of class numbers."
+                f"{raster.name} has several colours. Save it as one band of class numbers."
             )
         values = np.where(valid, bands[0].astype(np.float32), NODATA)
         is_class = (values >= 0) & (values < MAX_CLASSES) & (values == np.floor(values))
         if (strays := values[~is_class & (values != NODATA)]).size:
             raise ImageryError(
-                f"{raster.path} holds the value {strays.min():g}. Save masks as 0 and 255, without "
+                f"{raster.name} holds the value {strays.min():g}. Save masks as 0 and 255, without "
                 f"soft edges, or as class numbers below {MAX_CLASSES}, with {NODATA} for nodata."
             )
         return values.astype(np.uint8)
 
 
 @contextmanager
-def open_labels(path: Path, classes: int, onto: Raster | None = None) -> Iterator[MaskFile]:
+def open_labels(path: Path, classes: int, onto: Placed | None = None) -> Iterator[MaskFile]:
     """As `open_mask`, for any number of classes. 255 is the object of two, but nodata of more."""
-    with open_raster(path, onto, smooth=False) as raster:
+    with open_raster(path, onto, is_mask=True) as raster:
         yield (MaskFile if classes == 2 else ClassMapFile)(raster)
 
 

@@ -1,10 +1,14 @@
 """Where a raster's pixels lie, and how they are cut into tiles."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
+from types import EllipsisType
 from typing import NamedTuple
 
+import numpy as np
 from affine import Affine
+from numpy.typing import NDArray
 from rasterio.crs import CRS
 from rasterio.warp import transform_bounds
 
@@ -16,6 +20,17 @@ class Window(NamedTuple):
     top: int
     width: int
     height: int
+
+    def contains(self, other: "Window") -> bool:
+        return (
+            self.left <= other.left <= self.left + self.width - other.width
+            and self.top <= other.top <= self.top + self.height - other.height
+        )
+
+    def within(self, outer: "Window") -> tuple[EllipsisType, slice, slice]:
+        """Where it is in an array that holds `outer`."""
+        top, left = self.top - outer.top, self.left - outer.left
+        return ..., slice(top, top + self.height), slice(left, left + self.width)
 
 
 class Footprint(NamedTuple):
@@ -62,6 +77,19 @@ class Grid:
     def is_on_earth(self) -> bool:
         return self.crs is not None and bool(self.crs.is_geographic or self.crs.is_projected)
 
+    def place(self, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(..., 2) columns and rows as coordinates in its system."""
+        matrix = np.reshape(self.transform[:6], (2, 3))
+        return np.asarray(pixels @ matrix[:, :2].T + matrix[:, 2])
+
+    def nearest(self, window: Window) -> Window:
+        """The part of a window that is on the grid, and at least the pixel nearest to it."""
+        left = min(max(window.left, 0), self.width - 1)
+        top = min(max(window.top, 0), self.height - 1)
+        right = min(window.left + window.width, self.width)
+        bottom = min(window.top + window.height, self.height)
+        return Window(left, top, max(right - left, 1), max(bottom - top, 1))
+
     def crop(self, window: Window) -> "Grid":
         shift = Affine.identity() if self.is_plain else Affine.translation(window.left, window.top)
         return Grid(window.width, window.height, self.transform @ shift, self.crs)
@@ -75,6 +103,8 @@ class Grid:
         west, south, east, north = transform_bounds(
             self.crs, "EPSG:4326", min(xs), min(ys), max(xs), max(ys)
         )
+        if not math.isfinite(west + south + east + north):  # It reaches into space.
+            return Footprint(-180, -90, 180, 90)
         return Footprint(west, south, east if east >= west else east + 360, north)
 
     def tiles(self, size: int) -> list[Window]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from imagery.errors import ImageryError
 from imagery.grid import Window
-from imagery.raster import Raster, open_raster
+from imagery.raster import Placed, Raster, open_raster
 
 Mask = NDArray[np.uint8]
 
@@ -52,7 +52,7 @@ class MaskFile:
         if strays.any() or (1 in self._levels and len(self._levels) > 1):
             found = [f"{value:g}" for value in sorted({*values[valid].tolist(), *self._levels})]
             raise ImageryError(
-                f"{raster.path} holds the values {', '.join(found[:8])}"
+                f"{raster.name} holds the values {', '.join(found[:8])}"
                 f"{' and more' if len(found) > 8 else ''}. Save masks as 0 and 1, or as 0 and 255, "
                 "and tag any value that means unlabelled as nodata."
             )
@@ -77,15 +77,15 @@ class MaskFile:
 
     def _not_a_mask(self, cause: str) -> ImageryError:
         return ImageryError(
-            f"{self.raster.path} {cause}, so it is not a mask. "
+            f"{self.raster.name} {cause}, so it is not a mask. "
             "Save masks with one band: 0 for the background, and 1 or 255 for the rest."
         )
 
 
 @contextmanager
-def open_mask(path: Path, onto: Raster | None = None) -> Iterator[MaskFile]:
+def open_mask(path: Path, onto: Placed | None = None) -> Iterator[MaskFile]:
     """Open a mask, on the grid of `onto` if given. Ground that it does not cover is NODATA."""
-    with open_raster(path, onto, smooth=False) as raster:
+    with open_raster(path, onto, is_mask=True) as raster:
         yield MaskFile(raster)
 
 

@@ -3,7 +3,7 @@
 Never by GDAL, some of whose formats can name other files and hosts to read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,10 @@ SAME_SHAPE = 0.02  # Of the ratio of width to height.
 class Pictures:
     """One or two dates as 8-bit RGB. The second is resized to the first."""
 
+    aoi = None
+
     def __init__(self, paths: Sequence[Path]) -> None:
+        self.identity = list(paths)
         first, *others = map(_decoded, paths)
         for other in others:
             if abs(other.width * first.height / (other.height * first.width) - 1) > SAME_SHAPE:
@@ -37,6 +40,9 @@ class Pictures:
         left, top, width, height = window or self.grid.whole
         parts = [d[top : top + height, left : left + width].transpose(2, 0, 1) for d in self.dates]
         return Pixels(np.stack(parts), np.ones((height, width), bool))
+
+    def read_runs(self, windows: Iterable[Window]) -> Iterator[list[Pixels]]:
+        return ([self.read(window)] for window in windows)
 
 
 def _decoded(path: Path) -> Image.Image:

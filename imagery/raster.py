@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import rasterio
@@ -13,8 +13,10 @@ from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
 
+from imagery.acquisition import Address, Fill, is_path, shown
 from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
+from imagery.unstated import own_grid, unstated_crs, untagged_fill
 
 GDAL_OPTIONS = {
     # Listing the folder at each open makes a folder of chips quadratic.
@@ -23,20 +25,32 @@ GDAL_OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
     "GDAL_CACHEMAX": 256 * 2**20,
+    "GDAL_HTTP_CONNECTTIMEOUT": "15",
+    "GDAL_HTTP_TIMEOUT": "120",
+    "GDAL_HTTP_MAX_RETRY": "3",
+    "GDAL_HTTP_RETRY_DELAY": "1",
 }
+CLASS_BAND = "class"  # The first band of a map, and the only one that is read as a mask.
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+class Placed(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def grid(self) -> Grid: ...
 
 
 class Raster:
     """An open file. `indexes` are its data bands, counted from 1: all but an alpha band."""
 
-    def __init__(self, path: Path, source: Any, view: Any) -> None:
-        self.path = path
+    def __init__(self, name: str, source: Any, view: Any, grid: Grid, fill: float | None) -> None:
+        self.name, self.grid, self.fill = name, grid, fill
         self.driver: str = source.driver
         self.dtype: str = source.dtypes[0]
         self.nodata: float | None = source.nodata
-        self.grid = _grid_of(view)
         roles = source.colorinterp
         self.indexes = [i for i, role in enumerate(roles, 1) if role != ColorInterp.alpha]
         self.band_names = [
@@ -46,87 +60,125 @@ class Raster:
         if roles[0] == ColorInterp.palette:
             self.palette = np.array(list(source.colormap(1).values()), np.uint8)[:, :3]
         self.is_warped = view is not source
-        self._view = view
+        self._source, self._view = source, view
         self._alpha = view.count if view.colorinterp[-1] == ColorInterp.alpha else None
-        self._is_masked = self._alpha or view.mask_flag_enums[0] != [MaskFlags.all_valid]
+        self._is_masked = view.mask_flag_enums[0] not in ([MaskFlags.all_valid], [MaskFlags.nodata])
 
-    def read(self, window: Window, step: int = 1) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        """Every `step`th pixel as (bands, height, width), and which of them hold data."""
-        shape = (max(1, window.height // step), max(1, window.width // step))
-        part = {"window": rasterio.windows.Window(*window), "out_shape": shape}
-        with _unreadable(self.path):
-            bands = self._view.read(self.indexes, **part)
+    @property
+    def tags(self) -> dict[str, str]:
+        return {**self._source.tags(), **self._source.tags(ns="IMAGERY")}
+
+    def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """Pixels as (bands, height, width), and which of them hold data."""
+        part = rasterio.windows.Window(*window)
+        with _unreadable(self.name):
+            bands = self._view.read(self.indexes, window=part)
             if self._alpha:
-                valid = self._view.read(self._alpha, **part) > 0
+                valid = self._view.read(self._alpha, window=part) > 0
             elif self._is_masked:
-                valid = self._view.read_masks(self.indexes, **part).any(axis=0)
+                valid = self._view.read_masks(1, window=part) > 0
             else:
-                valid = np.ones(shape, bool)
+                valid = np.ones(bands.shape[1:], bool)
+        missing = self.nodata if self.fill is None else self.fill
+        if missing is not None and not self.is_warped:
+            # Real pixels have a band at 0, or at 255 of 8 bits. None has one at -9999.
+            is_usual = missing == 0 or self.dtype == "uint8"
+            valid &= (np.any if is_usual else np.all)(bands != missing, axis=0)
         if bands.dtype.kind == "f":
             valid &= np.isfinite(bands).all(axis=0)
         return bands, valid
 
 
 @contextmanager
-def open_raster(path: Path, onto: Raster | None = None, *, smooth: bool = True) -> Iterator[Raster]:
-    """Open `path`, resampled on to the grid of `onto` where the two differ."""
-    if not path.is_file():
-        raise ImageryError(f"{path} does not exist. Check the path, or put the file back.")
-    with rasterio.Env(**GDAL_OPTIONS), ExitStack() as stack:
-        with _unreadable(path):
-            source = view = stack.enter_context(rasterio.open(path.absolute()))
-        if not source.count:
-            raise ImageryError(f"{path} holds no bands. Save the layer you want as a GeoTIFF.")
-        if onto is not None and _needs_warping(path, _grid_of(source), onto):
-            smooth = smooth and source.colorinterp[0] != ColorInterp.palette
-            warped = WarpedVRT(
-                source,
-                crs=onto.grid.crs,
-                transform=onto.grid.transform,
-                width=onto.grid.width,
-                height=onto.grid.height,
-                resampling=Resampling.bilinear if smooth else Resampling.nearest,
-                add_alpha=ColorInterp.alpha not in source.colorinterp,
-                **({"src_nodata": None} if not smooth and source.nodata == 0 else {}),
-            )
-            view = stack.enter_context(warped)
-        yield Raster(path, source, view)
+def open_raster(
+    address: Address, onto: Placed | None = None, *, is_mask: bool = False, fill: Fill = None
+) -> Iterator[Raster]:
+    """Open a file, resampled on to the grid of `onto` where the two differ."""
+    name = shown(address)
+    if is_path(address) and not Path(address).is_file():
+        raise ImageryError(f"{name} does not exist. Check the path, or put the file back.")
+    # A server would be asked for a dozen sidecars.
+    remote = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if "://" in name else {}
+    with rasterio.Env(**GDAL_OPTIONS | remote), ExitStack() as stack:
+        with _unreadable(name):
+            target = Path(address).absolute() if is_path(address) else address
+            source = view = stack.enter_context(rasterio.open(target))
+            _check_bands(name, source)
+            grid = own_grid(source)
+            value = untagged_fill(source) if fill == "auto" else fill
+            is_moved = onto is not None and _needs_warping(name, grid, onto)
+            grid = onto.grid if onto and is_moved else grid
+            if is_moved or grid.transform != source.transform:
+                view = stack.enter_context(_warped(source, grid, is_mask, value))
+        raster = Raster(name, source, view, grid, value)
+        if is_mask and raster.band_names[0] == CLASS_BAND:
+            raster.indexes = [1]
+        yield raster
 
 
-def _grid_of(dataset: Any) -> Grid:
-    return Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+def _check_bands(name: str, source: Any) -> None:
+    if source.subdatasets and not source.count:
+        raise ImageryError(f"{name} holds several layers. Name one, as in {source.subdatasets[0]}.")
+    if not source.count:
+        raise ImageryError(f"{name} holds no bands. Save the layer you want as a GeoTIFF.")
+    if source.dtypes[0].startswith("complex"):
+        raise ImageryError(f"{name} holds complex numbers. Save their amplitude as a GeoTIFF.")
 
 
-def _needs_warping(path: Path, grid: Grid, onto: Raster) -> bool:
+def _warped(source: Any, grid: Grid, is_mask: bool, fill: float | None) -> Any:
+    is_smooth = not is_mask and source.colorinterp[0] != ColorInterp.palette
+    nodata: dict[str, float | None] = {} if fill is None else {"src_nodata": fill}
+    if is_mask and source.nodata == 0:  # That is the background, and not the unknown.
+        nodata = {"src_nodata": None}
+    return WarpedVRT(
+        source,
+        src_crs=source.crs or unstated_crs(source),
+        crs=grid.crs,
+        transform=grid.transform,
+        width=grid.width,
+        height=grid.height,
+        resampling=Resampling.bilinear if is_smooth else Resampling.nearest,
+        add_alpha=ColorInterp.alpha not in source.colorinterp,
+        **nodata,
+    )
+
+
+def _needs_warping(name: str, grid: Grid, onto: Placed) -> bool:
     if grid == onto.grid:
         return False
     here, there = grid.footprint(), onto.grid.footprint()
     if here and there:
         if not here.overlaps(there):
             raise ImageryError(
-                f"{path} does not overlap {onto.path}: it covers {here}, not {there}. "
+                f"{name} does not overlap {onto.name}: it covers {here}, not {there}. "
                 "Check that both show the same place."
             )
         return True
     if grid.whole != onto.grid.whole:
         raise ImageryError(
-            f"{path} is {grid.width} x {grid.height} pixels but {onto.path} is "
+            f"{name} is {grid.width} x {grid.height} pixels but {onto.name} is "
             f"{onto.grid.width} x {onto.grid.height}. Give them one size, or georeference both."
         )
     if not (grid.is_plain or onto.grid.is_plain or grid.transform == onto.grid.transform):
         raise ImageryError(
-            f"{path} and {onto.path} lie on different grids, and one has no coordinate system. "
+            f"{name} and {onto.name} lie on different grids, and one has no coordinate system. "
             "Assign one, for example with `rio edit-info --crs`."
         )
     return False
 
 
 @contextmanager
-def _unreadable(path: Path) -> Iterator[None]:
+def _unreadable(name: str) -> Iterator[None]:
     try:
         yield
     except RasterioError as error:
+        cause = shown(f"gdal:{error.__cause__ or error}").removeprefix("gdal:")
+        if "://" in name:
+            raise ImageryError(
+                f"Cannot read {name} ({cause}). Check the address, and that its server is up and "
+                "serves parts of files."
+            ) from error
         raise ImageryError(
-            f"{path} is damaged or is not an image ({error.__cause__ or error}). "
+            f"{name} is damaged or is not an image ({cause}). "
             "Copy it again, or save it as GeoTIFF, PNG or JPEG."
         ) from error

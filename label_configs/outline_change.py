@@ -9,11 +9,11 @@ from urllib.parse import quote
 from label_configs.drawing import draw
 from label_configs.prompts import Prompt
 from label_configs.results import Mask, Result, Shape, Tool, parse
+from label_configs.text import CANNOT_TELL
 from label_configs.tracing import Pen, trace
 
 CHANGED = "Changed"
 NO_CHANGE = "No change"
-CANNOT_TELL = "Cannot tell"
 PROMPT_CONTROLS = ("click", "box")
 ON_BEFORE = "Click before"  # The editor does not say which date is showing, but a label can.
 
@@ -27,6 +27,8 @@ class OutlineChange:
     name: str = "outline"
     legend: tuple[str, ...] = (NO_CHANGE, CHANGED)
     views: tuple[str, ...] = ("before", "after")
+    title: str = ""
+    marks_centre: bool = False
 
     def config(self) -> str:
         """The smart tools are hidden and not left out, which Label Studio refuses once used."""

@@ -47,6 +47,14 @@ class Form(Question, Protocol):
     def views(self) -> tuple[str, ...]: ...
 
     @property
+    def title(self) -> str:
+        """What its projects are called, before their owners' names. A kind's main one has none."""
+
+    @property
+    def marks_centre(self) -> bool:
+        """Whether it asks about the middle pixel alone."""
+
+    @property
     def assisted(self) -> bool:
         """Whether it shows smart tools, which need an ML backend."""
 

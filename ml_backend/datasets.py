@@ -39,11 +39,12 @@ class Dataset:
         scenes = match(self.folders[split]) if split in self.folders else []
         samples = []
         for done, files in enumerate(scenes, 1):
-            *images, label = files.paths
-            with open_scene(images) as scene, open_labels(label, self.classes, scene.dates[0]) as m:
-                samples += [
-                    Sample.of(scene.read(w), m.read(w)) for w in scene.grid.tiles(TILE_SIZE)
-                ]
+            with (
+                open_scene(files.dates[:-1]) as scene,
+                open_labels(files.paths[-1], self.classes, scene) as mask,
+            ):
+                windows = scene.tiles(TILE_SIZE)
+                samples += [Sample.of(scene.read(window), mask.read(window)) for window in windows]
             progress(done / len(scenes))
         return [sample for sample in samples if (sample.mask != NODATA).any()]
 

@@ -26,17 +26,24 @@ class Lesson:
 
     Name it after whatever else must be the same, and delete it once the model is stored.
     """
+    legend: Sequence[str] = ()
 
 
-class Model(Protocol):
+class Predictor(Protocol):
+    @property
+    def window(self) -> int:
+        """The side of the tiles that it gets through a large scene fastest in."""
+
+    def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
+        """In order. It may read a few tiles ahead."""
+
+
+class Model(Predictor, Protocol):
     @property
     def layout(self) -> Layout: ...
 
     @property
     def record(self) -> Record: ...
-
-    def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
-        """In order. It may read a few tiles ahead."""
 
     def save(self, path: Path) -> None: ...
 

@@ -30,6 +30,7 @@ MIRRORS = ([-1], [-2], [-1, -2])
 LARGEST_WINDOW, MARGIN = 1024, 64
 # Input pixels at a time. A processor is fastest on what stays in its cache.
 BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
+WINDOWS = {"cpu": 416, "cuda": 1024}
 
 
 class Description(BaseModel, frozen=True):
@@ -99,6 +100,10 @@ class SegmentationModel:
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
+
+    @property
+    def window(self) -> int:
+        return WINDOWS[self.device.type] * self.description.scaling.shrink
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
         work = partial(self._predict, self._for_inference)

@@ -59,6 +59,7 @@ class Point(BaseModel, frozen=True):
 
 class Record(BaseModel, frozen=True):
     recipe: Recipe
+    legend: tuple[str, ...] = ()  # Where the classes have names.
     device: str = "cpu"
     batch: int = 0  # Crops in a step, which depends on the machine.
     training_tiles: int = 0

@@ -44,6 +44,7 @@ def train(lesson: Lesson, progress: Progress = quietly) -> SegmentationModel:
         training_tiles=len(lesson.training),
         validation_tiles=len(lesson.validation),
         data=data,
+        legend=tuple(lesson.legend),
     )
     model = _fit(model, lesson, rng, progress)
     model.network.eval()

@@ -11,9 +11,11 @@ from campaign import facts, queries
 from campaign.schema import Answer, Entry
 from campaign.states import Doubt, Outcome, Role, Source, Stage, Staleness
 from quality_plugins.masks.protocol import MaskTile
+from sync.kinds.kind import TRIAGE
 from sync.loop import Loop
 from sync.overlap import Evidence, next_stage
 from sync.score import check
+from sync.triage.gate import pass_on
 
 BATCH = 100
 
@@ -51,7 +53,11 @@ class _Merger:
         self._quality = loop.settings.quality
         team = queries.annotators(session)
         self._working = {person.id for person in team if person.working}
-        self._skill = {str(p.id): p.skill for p in team if p.skill is not None}
+        self._skills = {
+            question: {str(p.id): p.skills[question] for p in team if question in p.skills}
+            for question in loop.shapes
+        }
+        self._qualities = {question: loop.quality(question) for question in loop.shapes}
         self._snapshots = {
             question: facts.snapshot(question).get(session).get(shape.method, {})
             for question, shape in loop.shapes.items()
@@ -75,6 +81,8 @@ class _Merger:
             self._vote(entry, answers)
         check(entry, everyone, len(self._loop.kind.question(entry.question).legend))
         entry.staleness = Staleness.CURRENT
+        if entry.question == TRIAGE:
+            pass_on(self._loop, self._session, entry)
 
     def _rule(self, entry: Entry, ruling: Answer) -> None:
         """An expert's answer is final, even when it is that nobody can tell."""
@@ -94,7 +102,7 @@ class _Merger:
             shape, snapshot = self._loop.shapes[entry.question], self._snapshots[entry.question]
             # The first answer's, from a model that had not been trained on this very label.
             model = min(votes, key=lambda answer: answer.id).assignment.proposal
-            merged = shape.merge(mask_tile(votes), snapshot, self._skill, model)
+            merged = shape.merge(mask_tile(votes), snapshot, self._skills[entry.question], model)
             label = merged.value, Source.MERGED, merged.confidence, shape.method, votes
             queries.set_label(self._session, entry, *label)
             evidence = replace(
@@ -106,7 +114,7 @@ class _Merger:
         else:
             entry.label = None
         entry.votes = len(votes)
-        entry.stage, entry.doubt = next_stage(evidence, self._quality)
+        entry.stage, entry.doubt = next_stage(evidence, self._qualities[entry.question])
 
     def _flag(self, entry: Entry) -> Doubt | None:
         if entry.doubt == Doubt.CONTRADICTED:

@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy import select
 
 from campaign import facts, queries
-from campaign.schema import Annotator, ProjectTask, Queue, Tile
+from campaign.schema import ProjectTask, Queue, Tile
 from imagery.render import Rgb
 from label_configs.question import Outline
 from label_configs.results import Result
@@ -49,7 +49,8 @@ def next_in_queues(loop: Loop) -> Iterator[View]:
     """The first tasks of those who are at work: all their last dates, and then the earlier."""
     since = datetime.now(UTC) - timedelta(minutes=loop.settings.queues.idle_minutes)
     with loop.campaign.session() as session:
-        at_work = select(Queue.id).join(Annotator).where(Annotator.last_active > since)
+        at_work = select(Queue.id).filter_by(question=loop.kind.learned.name)
+        at_work = at_work.where(Queue.last_active > since)
         active, places = set(session.scalars(at_work)), Counter[int]()
         tiles = []
         for assignment in queries.outstanding(session):
@@ -59,7 +60,7 @@ def next_in_queues(loop: Loop) -> Iterator[View]:
     tiles.sort(key=lambda placed: placed[0])
     for back in (1, 2):
         for _, tile in tiles:
-            if (date := len(tile.scene.paths) - back) >= 0:
+            if (date := len(tile.scene.dates) - back) >= 0:
                 yield _tile_view(loop, tile, date)
 
 

@@ -20,6 +20,8 @@ from sync.loop import SYNC_LOCK, Loop
 from sync.pull import pull
 from sync.score import score
 from sync.tiles import read_tiles
+from sync.triage.gate import enrol
+from sync.triage.order import reorder
 
 
 def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | None = BATCH) -> int:
@@ -39,7 +41,8 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
     if only is None:
         team.welcome(loop, channel)
     with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
-        queues = {queue.id: queue for queue in team.queues(loop, session)}
+        enrol(loop, session)
+        queues = {queue.id: queue for queue in team.queues(loop, session, channel.now())}
         revisions, pulled = 0, []
         for queue in queues.values():
             if only in (None, queue.id):
@@ -52,6 +55,7 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
         if only is None:
             _retry_unreadable(loop, session)
         aggregate(loop, session, backlog=backlog if only is None else 0)
+        reorder(loop, session)
         stopping.review(loop, session)
         if only is None:
             request_gold(loop, session)
@@ -60,10 +64,11 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
         active = {
             queue
             for queue in queues.values()
-            if queue.annotator.working and queue.annotator.last_active > active_since
+            if queue.annotator.working and queue.last_active > active_since
         }
         # Only just after a pull do we know what is on a person's screen.
-        dispatch.recall(session, queues, refresh=active.intersection(pulled))
+        seen = {q for q in active.intersection(pulled) if q.question == loop.kind.learned.name}
+        dispatch.recall(session, queues, refresh=seen)
         dispatch.plan(loop, session, pulled, active)
 
         undelivered = Assignment.delivery.in_([Delivery.PLANNED, Delivery.RECALLED])

@@ -14,6 +14,7 @@ from sync.channels.protocol import Channel, Offer
 from sync.loop import Loop
 from sync.prelabels import is_withheld, prelabel, propose
 from sync.routing import deal
+from sync.stopping import ends
 from sync.team import open_queue
 
 # A new model replaces a queue's tasks but for these first ones, which may be on the screen.
@@ -134,6 +135,7 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
 
 def _is_wanted(assignment: Assignment, queue: Queue, has_ended: bool) -> bool:
     entry, person = assignment.entry, queue.annotator
+    has_ended &= ends(queue.question)
     if not person.working:
         return False
     if assignment.purpose == Purpose.REVIEW:

@@ -18,6 +18,7 @@ from ml_backend.datasets import DATE_FOLDERS, LABEL_FOLDER
 from ml_backend.progress import Progress, quietly
 from ml_backend.samples import Sample
 from sync import holdout
+from sync.coco import coco_path, write_coco
 from sync.errors import SyncError
 from sync.loop import Loop
 from sync.tiles import read_samples, window_of
@@ -57,8 +58,13 @@ class Manifest(BaseModel):
     choices: dict[str, dict[str, ExportedChoice]] = {}  # By the tag's name, and then the tile's.
 
 
-def export(loop: Loop, folder: Path, progress: Progress = quietly) -> Manifest:
-    """Writes only what changed, and removes tiles that are no longer to be trained on."""
+def export(
+    loop: Loop, folder: Path, progress: Progress = quietly, *, coco: bool = False
+) -> Manifest:
+    """Writes only what changed, and removes tiles that are no longer to be trained on.
+
+    A folder that has had COCO files goes on having them, so that they are never out of date.
+    """
     campaign, question = loop.campaign, loop.kind.learned
     classes = question.legend if loop.kind.has_model else ()
     legend = dict(zip((0, 255) if len(classes) == 2 else range(len(classes)), classes, strict=True))
@@ -101,6 +107,11 @@ def export(loop: Loop, folder: Path, progress: Progress = quietly) -> Manifest:
             progress(done / len(changed))
         manifest.tiles = {name: tile for name, tile in sorted(manifest.tiles.items()) if tile.files}
         _remove_stale(session, folder, manifest)
+        for split in SPLITS.values():
+            has_coco = coco_path(folder, split).exists()
+            if classes and ((coco and not has_coco) or (has_coco and manifest != before)):
+                files = {n: tile.files for n, tile in manifest.tiles.items() if tile.split == split}
+                write_coco(folder, split, files, classes)
         if manifest != before:
             _save(folder, manifest)
     if failures:

@@ -13,12 +13,12 @@ RESERVE = 10  # Gold tiles that everyone should have ahead of them.
 SHORTLIST = 4  # New gold is drawn from this many times as many of the most useful tiles.
 
 
-def unseen_gold(session: Session) -> int | None:
+def unseen_gold(session: Session, question: str) -> int | None:
     """The fewest gold tiles that anyone who is scored has yet to meet; None if nobody is."""
     scored = [p.id for p in queries.annotators(session) if p.working and not p.expert]
     if not scored:
         return None
-    gold = select(Entry.id).where(Entry.role == Role.GOLD)
+    gold = select(Entry.id).where(Entry.role == Role.GOLD, Entry.question == question)
     seen = session.scalars(
         select(func.count())
         .where(Answer.entry_id.in_(gold), Answer.annotator_id.in_(scored), Answer.counts)
@@ -35,7 +35,7 @@ def request_gold(loop: Loop, session: Session) -> None:
         asked = entries.where(Entry.role == Role.GOLD, Entry.stage == Stage.REVIEW)
         for entry in session.scalars(asked).all():
             entry.role, entry.stage = Role.WORK, Stage.FRESH
-    elif (unseen := unseen_gold(session)) is not None and unseen < RESERVE:
+    elif (unseen := unseen_gold(session, loop.kind.learned.name)) is not None and unseen < RESERVE:
         wanted = min(RESERVE - unseen, holdout.room(loop, session, Role.GOLD))
         held = [assignment.entry_id for assignment in queries.outstanding(session)]
         # The most useful tiles are the likeliest to hold change, which gold needs.

@@ -1,23 +1,29 @@
 """`terraloop add`: imagery into the pool, with gold and trusted labels. All of it, or none."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
 
+from campaign import facts
 from campaign.schema import Entry, Scene, Tile
 from campaign.states import Role
+from imagery.acquisition import Acquisition, Address
 from imagery.matching import masks_for
+from imagery.preparation import check_layout, with_baselines
+from imagery.registration import Shift
 from imagery.scene import Layout
 from ml_backend.progress import Progress, part_of, quietly
-from ml_backend.selection.strategy import Candidate
 from sync import holdout
-from sync.given import Given, read_given, take_gold, take_labels
+from sync.errors import SyncError
+from sync.given import Given, open_given, read_given, take_gold, take_labels
 from sync.loop import SYNC_LOCK, Loop
-from sync.survey import Survey, check_usable, differences, fitting_tile_size, groupings, survey
+from sync.new_rows import NewRows
+from sync.survey import Survey, fitting_tile_size, groupings, nothing_found, survey
+from sync.tiles import acquisitions_of, window_of
 
 
 @dataclass(frozen=True)
@@ -27,128 +33,122 @@ class Added:
     validation: int
     gold: int
     labels: int
+    shifts: dict[str, Shift | None]  # Of each pair that was measured. None if it was not found.
 
 
 def add(
     loop: Loop,
-    sources: Sequence[Path],
+    sources: Sequence[Address],
     gold: Path | None = None,
     labels: Path | None = None,
     tile_size: int | None = None,
     progress: Progress = quietly,
+    aoi: Path | None = None,
 ) -> Added:
-    """Scenes that the campaign has already are not added again, but do take the masks.
+    """Scenes that the campaign has already take the masks, and any ground that they lacked.
 
     Every file is read before anything is written, so a running campaign is held up only briefly.
     """
-    campaign, settings = loop.campaign, loop.settings.imagery
-    matches = loop.kind.find_scenes(sources)
-    gold_masks, label_masks = (masks_for(matches, path) if path else {} for path in (gold, labels))
-
-    with campaign.lock("add"), campaign.session() as session:
-        known = {tuple(scene.paths): scene for scene in session.scalars(select(Scene))}
-        stored = {m.name: known.get(tuple(map(campaign.stored_path, m.paths))) for m in matches}
-        new = [files for files in matches if not stored[files.name]]
-        if tile_size is None:
-            chosen = settings.tile_size
-            tile_size = fitting_tile_size([] if known else new) if chosen == "auto" else chosen
-        steps = len(new) + len(gold_masks) + len(label_masks)
+    with loop.campaign.lock("add"), loop.campaign.session() as session:
+        intake = _Intake(loop, session, sources, aoi)
+        masks = [masks_for(intake.matches, path) if path else {} for path in (gold, labels)]
+        steps = len(intake.unsurveyed) + sum(map(len, masks))
         parts = (part_of(progress, index, steps) for index in count())
+        surveys = intake.survey(tile_size, masks, parts)
+        given_gold, given_labels = (intake.read(each, parts) for each in masks)
 
-        surveys = [
-            survey(
-                files,
-                [m[files.name] for m in (gold_masks, label_masks) if files.name in m],
-                tile_size,
-                settings.display_bands,
-                next(parts),
-            )
-            for files in new
-        ]
-        check_usable(surveys, next((Layout(*scene.layout) for scene in known.values()), None))
-        surveys = [found for found in surveys if found.tiles]
-        rows = _new_rows(loop, session, surveys)
-        learned = {
-            name: [entry for entry in entries if entry.question == loop.kind.learned.name]
-            for name, entries in rows.items()
-        }
-
-        def read(masks: Mapping[str, Path]) -> list[Given]:
-            found: list[Given] = []
-            for files in matches:
-                if files.name in masks:
-                    scene = stored[files.name]
-                    entries = (
-                        _entries(loop, session, scene) if scene else learned.get(files.name, [])
-                    )
-                    found += read_given(files.paths, masks[files.name], entries)
-                    next(parts)(1)
-            return found
-
-        given_gold, given_labels = read(gold_masks), read(label_masks)
-        with campaign.lock(SYNC_LOCK):
+        with loop.campaign.lock(SYNC_LOCK):
             session.expire_all()  # The loop has gone on while we read.
-            session.add_all(entry for entries in rows.values() for entry in entries)
-            tiles = [entry for entries in learned.values() for entry in entries]
+            entries = intake.rows.store()
             room = holdout.room(loop, session, Role.VALIDATION)
             validation = holdout.draw_validation(groupings(surveys), room, loop.rng)
             for index in validation:
-                tiles[index].role = Role.VALIDATION
+                entries[index].role = Role.VALIDATION
             taken = take_gold(loop, session, given_gold), take_labels(session, given_labels)
+            facts.TRIAGED.set(session, None)
             session.commit()
-    return Added(len(surveys), len(tiles), len(validation), *taken)
+    return Added(len(surveys), len(entries), len(validation), *taken, intake.shifts)
 
 
-def _new_rows(loop: Loop, session: Session, surveys: Sequence[Survey]) -> dict[str, list[Entry]]:
-    """Each survey's entries, with their tiles and scene, not yet in the session."""
-    scene_names = {name.casefold() for name in session.scalars(select(Scene.name))}
-    tile_names = {name.casefold() for name in session.scalars(select(Tile.name))}
-    candidates = [Candidate(difference) for difference in differences(surveys)]
-    ranked = zip(candidates, loop.strategy.priorities(candidates, loop.rng), strict=True)
-    rows: dict[str, list[Entry]] = {found.files.name: [] for found in surveys}
-    for found in surveys:
-        scene = Scene(
-            name=_unused(found.files.name, scene_names),
-            paths=[loop.campaign.stored_path(path) for path in found.files.paths],
-            layout=list(found.layout),
-            stretches=[asdict(stretch) for stretch in found.stretches],
-        )
-        for part in found.tiles:
-            place = f"_{part.window.top:04}_{part.window.left:04}" if len(found.tiles) > 1 else ""
-            name = _unused(scene.name + place, tile_names)
-            tile = Tile(
-                scene=scene,
-                name=name,
-                has_gaps=part.has_gaps,
-                outline=part.outline,
-                **part.window._asdict(),
+class _Intake:
+    def __init__(
+        self, loop: Loop, session: Session, sources: Sequence[Address], aoi: Path | None
+    ) -> None:
+        self._loop, self._session, self._aoi = loop, session, aoi
+        scenes = session.scalars(select(Scene)).all()
+        self._layout = Layout(*scenes[0].layout) if scenes else None
+        self._is_first = not scenes
+        known = {scene: acquisitions_of(loop, scene) for scene in scenes}
+        by_files = {self._key(dates): scene for scene, dates in known.items()}
+        self.matches = loop.kind.find_scenes(sources, [d for ds in known.values() for d in ds])
+        self._stored = {
+            files.name: scene
+            for files in self.matches
+            if (scene := by_files.get(self._key(files.dates)))
+        }
+        # One that was added for an area of interest may now be wanted for more.
+        self.unsurveyed = [
+            replace(files, dates=tuple(known[scene])) if scene else files
+            for files in self.matches
+            if not (scene := self._stored.get(files.name)) or scene.aoi
+        ]
+        self.shifts: dict[str, Shift | None] = {}
+        self.rows = NewRows(loop, session)
+
+    def survey(
+        self, tile_size: int | None, masks: Sequence[Mapping[str, Path]], parts: Iterator[Progress]
+    ) -> list[Survey]:
+        settings, surveys = self._loop.settings.imagery, {}
+        if tile_size is None and settings.tile_size != "auto":
+            tile_size = settings.tile_size
+        tile_size = tile_size or fitting_tile_size(self.unsurveyed * self._is_first, self._aoi)
+        new = [files for files in self.unsurveyed if files.name not in self._stored]
+        widened = [files for files in self.unsurveyed if files.name in self._stored]
+        for group, align in ((new, settings.align), (widened, False)):
+            for each, baseline in with_baselines(group, self._aoi, align=align):
+                name, stored = each.files.name, self._stored.get(each.files.name)
+                self._layout = self._layout or each.scene.layout
+                check_layout(each.scene, self._layout)
+                for path in (m[name] for m in masks if name in m):
+                    with open_given(self._loop, path, each.scene):
+                        pass  # So that a wrong one fails before the long read.
+                size = stored.tile_size if stored else tile_size
+                known = {window_of(entry.tile) for entry in self._entries(stored)}
+                found = survey(each, baseline, size, settings.display_bands, known, next(parts))
+                surveys[name] = found, size
+                if each.was_measured:
+                    self.shifts[name] = each.shift
+        if new and not (self._stored or any(found.tiles for found, _ in surveys.values())):
+            raise nothing_found(new, self._aoi)
+        in_order = [surveys[files.name] for files in self.matches if files.name in surveys]
+        for found, size in in_order:
+            self.rows.plan(found, size, self._stored.get(found.files.name))
+        return [found for found, _ in in_order if found.tiles]
+
+    def read(self, masks: Mapping[str, Path], parts: Iterator[Progress]) -> list[Given]:
+        given: list[Given] = []
+        for files in (files for files in self.matches if files.name in masks):
+            entries = [*self._entries(self._stored.get(files.name)), *self.rows.of(files.name)]
+            if entries:
+                given += read_given(self._loop, masks[files.name], entries)
+            next(parts)(1)
+        if masks and not given:
+            raise SyncError(
+                f"{next(iter(masks.values()))} labels none of the imagery. "
+                "Check that it shows the same place, and its coordinate system and nodata tag."
             )
-            candidate, priority = next(ranked)
-            rows[found.files.name] += [
-                Entry(
-                    tile=tile,
-                    question=question.name,
-                    priority=priority,
-                    difficulty=candidate.difficulty,
-                )
-                for question in loop.kind.questions
-            ]
-    return rows
+        return given
 
+    def _key(self, dates: Sequence[Acquisition]) -> tuple[tuple[str, ...], ...]:
+        return tuple(date.with_paths(self._loop.campaign.stored_path).files for date in dates)
 
-def _unused(name: str, taken: set[str]) -> str:
-    """Tiles are exported under their names, so no two may share one, in any letter case."""
-    candidates = (f"{name}-{n}" if n > 1 else name for n in count(1))
-    unused = next(candidate for candidate in candidates if candidate.casefold() not in taken)
-    taken.add(unused.casefold())
-    return unused
-
-
-def _entries(loop: Loop, session: Session, scene: Scene) -> Sequence[Entry]:
-    return session.scalars(
-        select(Entry)
-        .join(Entry.tile)
-        .where(Tile.scene == scene, Entry.question == loop.kind.learned.name)
-        .options(contains_eager(Entry.tile))
-        .order_by(Tile.id)
-    ).all()
+    def _entries(self, scene: Scene | None) -> Sequence[Entry]:
+        if scene is None:
+            return []
+        return self._session.scalars(
+            select(Entry)
+            .join(Entry.tile)
+            .where(Tile.scene == scene, Entry.question == self._loop.kind.learned.name)
+            .options(contains_eager(Entry.tile))
+            .order_by(Tile.id)
+        ).all()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from campaign.folder import Campaign
-from campaign.settings import Settings
+from campaign.settings import Quality, Settings
 from ml_backend.learner import Model
 from ml_backend.recipe import Recipe
 from ml_backend.selection import strategy_named
@@ -41,6 +41,10 @@ class Loop:
     def shapes(self) -> dict[str, AnswerShape]:
         """By question."""
         return {q.name: shape_of(q, self.settings.quality) for q in self.kind.questions}
+
+    def quality(self, question: str) -> Quality:
+        overlap = self.kind.overlaps.get(question, self.settings.quality.overlap)
+        return self.settings.quality.model_copy(update={"overlap": overlap})
 
     @cached_property
     def strategy(self) -> Strategy:

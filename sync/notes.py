@@ -10,6 +10,7 @@ from campaign.folder import Campaign
 from campaign.schema import ProjectTask
 from campaign.states import Role, Stage
 from sync.gold import unseen_gold
+from sync.kinds import kind_of
 from sync.roster import AnnotatorStatus
 
 Tiles = Mapping[str, Mapping[str, int]]
@@ -22,7 +23,7 @@ def notes(
     if campaign.home is not campaign:
         yield from _project_notes(session, campaign, tiles)
     elif queries.has_imagery(session) or not campaign.projects():
-        yield from _queue_notes(session, tiles, team)
+        yield from _queue_notes(session, kind_of(campaign).learned.name, tiles, team)
     if campaign.projects():
         yield "`terraloop --project ID status` shows one project."
 
@@ -47,7 +48,9 @@ def _project_notes(session: Session, campaign: Campaign, tiles: Tiles) -> Iterat
         yield f"Tasks that wait for review: {reviews}. To settle one, star its right annotation."
 
 
-def _queue_notes(session: Session, tiles: Tiles, team: Sequence[AnnotatorStatus]) -> Iterator[str]:
+def _queue_notes(
+    session: Session, question: str, tiles: Tiles, team: Sequence[AnnotatorStatus]
+) -> Iterator[str]:
     if not any(counts["all"] for counts in tiles.values()):
         yield "There is no imagery yet. Add some with `terraloop add BEFORE AFTER`."
     if all(person.state == "not enrolled" for person in team):
@@ -64,10 +67,10 @@ def _queue_notes(session: Session, tiles: Tiles, team: Sequence[AnnotatorStatus]
             f"The last tiles wait for {', '.join(awaited)}. If someone has left, "
             "run `terraloop annotators release EMAIL`."
         )
-    if unseen_gold(session) == 0 and not facts.ENDED.get(session):
+    if unseen_gold(session, question) == 0 and not facts.ENDED.get(session):
         remedy = (
             "raise imagery.gold_share" if has_expert else f"add some with --gold, or {name_one}"
         )
         yield f"Someone has no gold left to be scored on. To get more, {remedy}."
-    if stalled := sum(counts[Stage.STALLED] for counts in tiles.values()):
+    if stalled := sum(tiles[role][Stage.STALLED] for role in Role):
         yield f"Tiles that nobody is left to answer: {stalled}. Invite another person."

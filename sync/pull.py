@@ -37,6 +37,8 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
     for assignment in waiting.values():
         assignment.delivery = Delivery.WITHDRAWN
     queue.cursor = collected.cursor
+    if revisions:
+        queue.last_active = channel.now()
     session.commit()
     channel.withdraw(address, strays)
     return revisions

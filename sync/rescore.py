@@ -18,6 +18,7 @@ from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
 from sync.tiles import predict_tiles
 
 CHUNK = 32
+QUESTIONED = Source.MERGED, Source.TRIAGE
 LONGEST_UNSCORED_FIRST = (Entry.ranking.asc(), Entry.priority.desc())
 
 
@@ -79,7 +80,7 @@ def _rank(loop: Loop, session: Session, version: Version, ranking: int) -> None:
 
 def _question_labels(loop: Loop, session: Session, model: Model, ranking: int) -> None:
     for chunk in _in_time(loop, session, Stage.SETTLED, ranking, LONGEST_UNSCORED_FIRST):
-        merged = {e: e.label.value for e in chunk if e.label and e.label.source == Source.MERGED}
+        merged = {e: e.label.value for e in chunk if e.label and e.label.source in QUESTIONED}
         contradicted = [
             entry.id
             for entry, (prediction,) in predict_tiles(loop, merged, [model])

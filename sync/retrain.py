@@ -54,7 +54,8 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
         checkpoint = campaign.model_path(f"unfinished/from-{version.started_from or 0}")
         recipe = loop.recipe.model_copy(update={"seed": int(loop.rng.integers(2**32))})
         start = campaign.model_path(live.id) if live else None
-        lesson = Lesson(list(training.values()), validation, recipe, start, checkpoint)
+        legend = loop.kind.learned.legend
+        lesson = Lesson(list(training.values()), validation, recipe, start, checkpoint, legend)
         parts = 1 + len(committee)
         model = loop.kind.learner.train(lesson, part_of(progress, 0, parts))
         for index, (network, path) in enumerate(committee.items(), 1):
@@ -81,7 +82,7 @@ def _is_due(loop: Loop, session: Session) -> bool:
     if new >= min(max(known, FIRST_BATCH), loop.settings.training.retrain_every):
         return True
     # The last few labels of a campaign are not left waiting for a full batch.
-    still_open = select(Entry.id).where(*work, Entry.stage == Stage.FRESH)
+    still_open = select(Entry.id).where(*work, Entry.stage.in_([Stage.FRESH, Stage.HELD]))
     return new > 0 and bool(facts.ENDED.get(session) or not session.scalar(still_open.limit(1)))
 
 

@@ -12,6 +12,7 @@ from campaign.schema import Annotator, Assignment, Entry, Queue
 from campaign.states import Purpose, Role, Stage
 from sync.loop import Loop
 from sync.overlap import answers_at_once
+from sync.stopping import ends
 
 Pick = tuple[Entry, Purpose]
 
@@ -36,7 +37,9 @@ def deal(
     holds = _Holds(active, most=len(held) + sum(wanted.values()))
     for assignment in held:
         holds.add(assignment.queue_id, assignment.entry_id)
-    best_first = sorted(wanted, key=lambda q: (not q.annotator.expert, -(q.annotator.skill or 0)))
+    best_first = sorted(
+        wanted, key=lambda q: (not q.annotator.expert, -q.annotator.skills.get(q.question, 0))
+    )
     routers = {
         queue: islice(_Router(loop, session, queue, holds, active).picks(), wanted[queue])
         for queue in best_first
@@ -81,11 +84,12 @@ class _Router:
         self._holds = holds
         self._colleagues = [q.annotator for q in active if q.question == queue.question]
         self._is_active = queue in active
-        self._has_ended = bool(facts.ENDED.get(session))
+        self._quality = loop.quality(queue.question)
+        self._has_ended = bool(facts.ENDED.get(session)) and ends(queue.question)
 
     def picks(self) -> Iterator[Pick]:
         """Reviews for an expert, then work with gold and validation mixed in at random."""
-        rng, quality, person = self._loop.rng, self._loop.settings.quality, self._queue.annotator
+        rng, quality, person = self._loop.rng, self._quality, self._queue.annotator
         if person.expert:
             for role in (Role.GOLD, Role.VALIDATION, Role.WORK):
                 yield from ((entry, Purpose.REVIEW) for entry in self._free(role, Stage.REVIEW))
@@ -131,7 +135,7 @@ class _Router:
     def _has_room(self, entry: Entry, holders: Counter[int]) -> bool:
         if entry.stage == Stage.REVIEW:
             return not holders[entry.id]
-        return holders[entry.id] < answers_at_once(entry.votes, self._loop.settings.quality)
+        return holders[entry.id] < answers_at_once(entry.votes, self._quality)
 
     def _is_new(self, entry: Entry) -> bool:
         return entry.id not in self._holds.in_queue[self._queue.id]
@@ -156,4 +160,7 @@ def _outranks(other: Annotator, person: Annotator) -> bool:
         return not person.expert
     if not (other.proven and other.score):
         return False
-    return not (person.proven and person.score) or other.score["iou_low"] > person.score["iou"]
+    if not (person.proven and person.score):
+        return True
+    measure = "iou" if "iou" in person.score else "accuracy"
+    return bool(other.score.get(f"{measure}_low", 0) > person.score[measure])

@@ -42,20 +42,25 @@ def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
 
 def score(loop: Loop, session: Session) -> None:
     """Score everyone with a newly checked answer. A pause takes their answers out of the labels."""
-    question = loop.kind.learned.name
     for person in session.scalars(select(Annotator).where(Annotator.needs_scoring)).all():
-        judged = loop.shapes[question].judge(_checked(session, person, question))
+        # The last question is the main one.
+        judged = {
+            question: shape.judge(_checked(loop, session, person, question))
+            for question, shape in reversed(loop.shapes.items())
+        }
+        main = next((each for each in judged.values() if each.score), None)
         was_paused = person.paused
-        person.score, person.skill = judged.score, judged.skill
-        person.proven = judged.standing == Standing.PROVEN
-        person.below_bar = judged.standing == Standing.BELOW_BAR
+        person.score = main.score if main else None
+        person.skills = {q: each.skill for q, each in judged.items() if each.skill is not None}
+        person.proven = main is not None and main.standing == Standing.PROVEN
+        person.below_bar = any(each.standing == Standing.BELOW_BAR for each in judged.values())
         person.needs_scoring = False
         if person.paused != was_paused:
             reconsider(session, person)
     session.commit()
 
 
-def _checked(session: Session, person: Annotator, question: str) -> list[Answer]:
+def _checked(loop: Loop, session: Session, person: Annotator, question: str) -> list[Answer]:
     def on(purpose: Purpose, limit: int | None = None) -> Sequence[Answer]:
         theirs = select(Answer).where(
             Answer.annotator_id == person.id,
@@ -65,5 +70,6 @@ def _checked(session: Session, person: Annotator, question: str) -> list[Answer]
         return session.scalars(theirs.order_by(Answer.id.desc()).limit(limit)).all()
 
     gold = on(Purpose.GOLD)
-    reviewed = on(Purpose.REVIEW, max(0, ENOUGH_GOLD - len(gold)))
+    is_main = question == loop.kind.learned.name
+    reviewed = on(Purpose.REVIEW, max(0, ENOUGH_GOLD - len(gold))) if is_main else []
     return sorted([*gold, *reviewed], key=lambda answer: answer.id)

@@ -10,6 +10,7 @@ from campaign.folder import Campaign
 from campaign.project import Tie
 from campaign.schema import Answer, Entry, Label
 from campaign.states import Role, Stage
+from sync.kinds import kind_of
 from sync.learning import Outlook, VersionStatus, outlook, versions
 from sync.notes import notes
 from sync.roster import AnnotatorStatus, annotators
@@ -26,7 +27,8 @@ class ProjectStatus:
 @dataclass(frozen=True)
 class Status:
     projects: list[ProjectStatus]  # The campaign's own, or those that its backend serves.
-    tiles: dict[str, dict[str, int]]  # By role: how many in all, with a label, and at each stage.
+    # By role, and then by other question: how many in all, with a label, and at each stage.
+    tiles: dict[str, dict[str, int]]
     answers: dict[str, int]  # By outcome.
     annotators: list[AnnotatorStatus]
     versions: list[VersionStatus]
@@ -36,13 +38,21 @@ class Status:
 
 
 def status(session: Session, campaign: Campaign) -> Status:
-    tiles = {role.value: dict.fromkeys(["all", "labelled", *map(str, Stage)], 0) for role in Role}
-    by_stage = select(Entry.role, Entry.stage, func.count(), func.count(Label.entry_id))
-    by_stage = by_stage.outerjoin(Entry.label).where(*queries.main_question(session))
-    for role, stage, count, labelled in session.execute(by_stage.group_by(Entry.role, Entry.stage)):
-        tiles[role][stage] = count
-        tiles[role]["all"] += count
-        tiles[role]["labelled"] += labelled
+    kind, columns = kind_of(campaign), ["all", "labelled", *map(str, Stage)]
+    tiles = {role.value: dict.fromkeys(columns, 0) for role in Role}
+    keys = Entry.question, Entry.role, Entry.stage
+    by_stage = select(*keys, func.count(), func.count(Label.entry_id)).outerjoin(Entry.label)
+    for question, role, stage, count, labelled in session.execute(by_stage.group_by(*keys)):
+        if question == kind.learned.name:
+            row = tiles[role]
+        elif campaign.home is campaign:  # A project's questions are all on the same tasks.
+            row = tiles.setdefault(question, dict.fromkeys(columns, 0))
+        else:
+            continue
+        row[stage] += count
+        row["all"] += count
+        row["labelled"] += labelled
+
     by_outcome = select(Answer.outcome, func.count()).where(*queries.counted_once(session))
     answers = {
         str(outcome): n for outcome, n in session.execute(by_outcome.group_by(Answer.outcome))

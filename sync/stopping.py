@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from campaign import facts
 from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Source
+from sync.kinds.kind import AREA
 from sync.loop import Loop
 
 # A score on the first few validation tiles could end the campaign by luck.
@@ -17,6 +18,11 @@ def review(loop: Loop, session: Session) -> None:
     if reason != facts.ENDED.get(session):
         facts.ENDED.set(session, reason)
         session.commit()
+
+
+def ends(question: str) -> bool:
+    """Whether it stops with the campaign. A map's area is measured once the map is finished."""
+    return question != AREA
 
 
 def _target_reached(loop: Loop, session: Session) -> str | None:
@@ -40,7 +46,7 @@ def _budget_spent(loop: Loop, session: Session) -> str | None:
         select(func.count(Label.entry_id))
         .join(Label.entry)
         .where(Entry.question == loop.kind.learned.name, Entry.role == Role.WORK)
-        .where(Label.source != Source.GIVEN)
+        .where(Label.source.in_([Source.MERGED, Source.EXPERT]))
     )
     spent = (session.scalar(by_people) or 0) >= budget
     return f"people have labelled the {budget} tiles of stopping.labels" if spent else None

@@ -1,19 +1,23 @@
-"""Reading new imagery once: its tiles, how to show it, and the order to start in."""
+"""Reading new imagery once: its tiles, how to show it, and what has changed in each tile."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from imagery.difference import Moments, difference_scores, moments
+from imagery.acquisition import Acquisition
+from imagery.ahead import ahead
+from imagery.alteration import Alteration
+from imagery.aoi import Aoi
 from imagery.errors import ImageryError
 from imagery.grid import Window
-from imagery.masks import open_mask
 from imagery.matching import Match, parent_scene
-from imagery.outlines import Outline, outline
+from imagery.outlines import Outline, outlines
+from imagery.preparation import Baseline, Prepared, prepare
+from imagery.registration import Shift
 from imagery.render import Stretch, fit_stretches
-from imagery.scene import Layout, open_scene
-from ml_backend.progress import Progress
+from imagery.scene import Layout, Scene
+from imagery.signatures import SIDE, Signature
+from ml_backend.progress import Progress, quietly
 
 TILE_SIZES = (256, 128, 64)
 FEWEST_TILES = 16
@@ -24,84 +28,66 @@ class SurveyedTile:
     window: Window
     outline: Outline | None
     has_gaps: bool
-    moments: Moments
+    signature: Signature
 
 
 @dataclass(frozen=True)
 class Survey:
     files: Match
+    dates: list[Acquisition]
     layout: Layout
+    outline: Outline | None
+    shift: Shift | None
+    aoi: Aoi | None
     stretches: list[Stretch]
+    is_one_tile: bool
     tiles: list[SurveyedTile]
 
+    def name_of(self, tile: SurveyedTile, scene: str) -> str:
+        return scene if self.is_one_tile else f"{scene}_{tile.window.top:04}_{tile.window.left:04}"
 
-def fitting_tile_size(scenes: Sequence[Match]) -> int:
+
+def fitting_tile_size(scenes: Sequence[Match], aoi: Path | None) -> int:
     """The usual size, or less if these are all that a campaign has and would make too few tiles."""
     if len(scenes) != 1:
         return TILE_SIZES[0]
-    with open_scene(scenes[0].paths) as scene:
-        enough = (size for size in TILE_SIZES if len(scene.grid.tiles(size)) >= FEWEST_TILES)
+    with prepare(scenes[0], aoi, align=False) as each:
+        enough = (size for size in TILE_SIZES if len(each.scene.tiles(size)) >= FEWEST_TILES)
         return next(enough, TILE_SIZES[-1])
 
 
 def survey(
-    files: Match,
-    masks: Sequence[Path],
+    each: Prepared,
+    baseline: Baseline,
     tile_size: int,
-    display_bands: Sequence[int],
-    progress: Progress,
+    display_bands: Sequence[int] = (),
+    known: Collection[Window] = (),
+    progress: Progress = quietly,
 ) -> Survey:
-    """Tiles without data are left out. `masks` are only checked, so that they fail early."""
-    with open_scene(files.paths) as scene:
-        for path in masks:
-            with open_mask(path, scene.dates[0]):
-                pass
-        tiles = []
-        windows = scene.grid.tiles(tile_size)
-        for done, window in enumerate(windows, 1):
-            pixels = scene.read(window)
-            if pixels.valid.any():
-                tiles.append(
-                    SurveyedTile(
-                        window,
-                        outline(scene.grid.crop(window)),
-                        not pixels.valid.all(),
-                        moments(pixels),
-                    )
-                )
-            progress(done / len(windows))
-        stretches = fit_stretches(scene, display_bands) if tiles else []
-        return Survey(files, pixels.layout, stretches, tiles)
+    """Tiles without data are left out, and so are the `known`."""
+    scene, grid = each.scene, each.scene.grid
+    stretches = fit_stretches(scene, baseline, display_bands, balance=not each.is_chip)
+    windows = [window for window in scene.tiles(tile_size) if window not in known]
+    return Survey(
+        files=each.files,
+        dates=scene.acquisitions,
+        layout=scene.layout,
+        outline=outlines(grid, [grid.whole])[0],
+        shift=each.shift,
+        aoi=scene.aoi,
+        stretches=stretches,
+        is_one_tile=len(grid.tiles(tile_size)) == 1,
+        tiles=list(_tiles(scene, windows, baseline.alteration, progress)),
+    )
 
 
-def check_usable(surveys: Sequence[Survey], layout: Layout | None) -> None:
-    """`layout` is that of the imagery which the campaign has already."""
-    if surveys and not any(found.tiles for found in surveys):
-        raise ImageryError(
-            f"{' and '.join(map(str, surveys[0].files.paths))} have no pixel with data in both. "
-            "Check that they show the same place, and their nodata tags."
-        )
-    for found in surveys:
-        layout = layout or found.layout
-        if found.layout != layout:
-            raise ImageryError(
-                f"{found.files.paths[0]} is one of {found.layout}, but the rest are {layout}. "
-                "One model reads them all: convert it, or give it a campaign of its own."
-            )
-
-
-def differences(surveys: Sequence[Survey]) -> list[float]:
-    """Each tile's image-difference score, standardised over the scene that it came from."""
-    tiles = [tile for found in surveys for tile in found.tiles]
-    groups = defaultdict(list)
-    for index, scene in enumerate(groupings(surveys)[0]):
-        groups[scene].append(index)
-    # A chip that is alone has nothing to be standardised over but the other such chips.
-    alone = [group[0] for group in groups.values() if len(group) == 1]
-    scores: dict[int, float] = {}
-    for group in [g for g in groups.values() if len(g) > 1] + ([alone] if alone else []):
-        scores |= zip(group, difference_scores([tiles[i].moments for i in group]), strict=True)
-    return [float(scores[index]) for index in range(len(tiles))]
+def nothing_found(matches: Sequence[Match], aoi: Path | None) -> ImageryError:
+    names = " and ".join(date.name for date in matches[0].dates)
+    where = f" inside {aoi}" if aoi else ""
+    return ImageryError(
+        f"There is no pixel with data in {names}{where}. "
+        "Check that all show the same place, and their nodata tags."
+    )
 
 
 def groupings(surveys: Sequence[Survey]) -> list[list[Hashable]]:
@@ -115,3 +101,18 @@ def groupings(surveys: Sequence[Survey]) -> list[list[Hashable]]:
         [name for name, _ in tiles],
         [(name, round(w.left / w.width) // 2, round(w.top / w.height) // 2) for name, w in tiles],
     ]
+
+
+def _tiles(
+    scene: Scene, windows: Sequence[Window], alteration: Alteration, progress: Progress
+) -> Iterator[SurveyedTile]:
+    right, down = scene.acquisitions[-1].shift
+    rough = scene.shifted((round(right), round(down)))  # Part of a pixel would not show.
+    is_exact = rough.acquisitions == scene.acquisitions
+    read = (pixels for run in ahead(rough.read_runs(windows)) for pixels in run)
+    placed = zip(windows, outlines(scene.grid, windows), read, strict=True)
+    for done, (window, outline, pixels) in enumerate(placed, 1):
+        if pixels.valid.any():
+            signature = Signature.of(pixels.thinned(SIDE), alteration)
+            yield SurveyedTile(window, outline, not (is_exact and pixels.valid.all()), signature)
+        progress(done / len(windows))

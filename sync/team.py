@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
 
 from campaign import facts, queries
@@ -66,19 +66,24 @@ def reconsider(session: Session, annotator: Annotator) -> None:
     queries.mark_stale(session, Staleness.BACKLOG, Entry.stage.in_([Stage.DOUBTFUL, Stage.STALLED]))
 
 
-def queues(loop: Loop, session: Session) -> Sequence[Queue]:
+def queues(loop: Loop, session: Session, now: datetime) -> Sequence[Queue]:
     """Everyone's queues, with a new one for each question that an enrolled person lacks.
 
-    A campaign without imagery makes none: it may be there only to serve a team's own projects.
+    A question gets none until it has something to ask. So nor does a campaign without imagery,
+    which may be there only to serve a team's own projects.
     """
-    if not queries.has_imagery(session):
-        return []
+    is_open = Entry.stage.in_(set(Stage) - {Stage.HELD, Stage.SETTLED})
+    asked = [
+        question.name
+        for question in loop.kind.questions
+        if session.scalar(select(exists().where(is_open, Entry.question == question.name)))
+    ]
     existing = set(session.execute(select(Queue.annotator_id, Queue.question)).all())
     session.add_all(
-        Queue(annotator_id=annotator, question=question.name)
+        Queue(annotator_id=annotator, question=question, last_active=now)
         for annotator in session.scalars(select(Annotator.id).where(Annotator.enrolled)).all()
-        for question in loop.kind.questions
-        if (annotator, question.name) not in existing
+        for question in asked
+        if (annotator, question) not in existing
     )
     session.commit()
     return session.scalars(select(Queue).order_by(Queue.id)).all()

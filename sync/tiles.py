@@ -1,18 +1,22 @@
 """From a tile's row in the database to its pixels."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby, tee
 
+import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
 from campaign import schema
 from campaign.schema import Assignment, Entry, Label, Tile
+from imagery.acquisition import Acquisition
+from imagery.aoi import Aoi
 from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
-from imagery.render import Rgb, Stretch, png, render
-from imagery.scene import Pixels, Readable
+from imagery.render import Rgb, Stretch, marked, png, render
+from imagery.scene import Pixels, Readable, Scene
 from ml_backend.learner import Model
 from ml_backend.prediction import Prediction
 from ml_backend.samples import Sample
@@ -23,8 +27,17 @@ def window_of(tile: Tile) -> Window:
     return Window(tile.left, tile.top, tile.width, tile.height)
 
 
-def open_source(loop: Loop, scene: schema.Scene) -> AbstractContextManager[Readable]:
-    return loop.kind.open_scene([loop.campaign.folder / path for path in scene.paths])
+def acquisitions_of(loop: Loop, scene: schema.Scene) -> list[Acquisition]:
+    return [Acquisition(**date).with_paths(loop.campaign.folder.joinpath) for date in scene.dates]
+
+
+@contextmanager
+def open_source(loop: Loop, row: schema.Scene) -> Iterator[Readable]:
+    with loop.kind.open_scene(acquisitions_of(loop, row)) as scene:
+        if row.aoi and isinstance(scene, Scene):
+            yield replace(scene, aoi=Aoi(shapely.from_wkt(row.aoi)))
+        else:
+            yield scene
 
 
 def read_tiles(
@@ -69,9 +82,10 @@ def picture(loop: Loop, key: str, view: str) -> bytes | None:
     """The PNG that an assignment's task shows, or None if there is no such key or view."""
     with loop.campaign.session() as session:
         entry = assigned(session, key)
-        if entry is None or view not in (views := loop.kind.form(entry.question).views):
-            return None
-    return png(shown(loop, entry.tile, views.index(view)))
+    if entry is None or view not in (form := loop.kind.form(entry.question)).views:
+        return None
+    rendered = shown(loop, entry.tile, form.views.index(view))
+    return png(marked(rendered) if form.marks_centre else rendered)
 
 
 def assigned(session: Session, key: str) -> Entry | None:

@@ -1,9 +1,11 @@
 """The default strategy: hard tiles that are unlike each other, and a few at random."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
+from ml_backend.selection.clusters import Clusters
 from ml_backend.selection.strategy import Candidate
 from ml_backend.selection.uncertainty import Entropy
 
@@ -22,6 +24,15 @@ class Diverse(Entropy):
         while len(order) < len(candidates):
             order.setdefault(next(sources[(len(order) + 1) % RANDOM_EVERY == 0]))
         return list(order)
+
+    def cold_order(self, candidates: Sequence[Candidate], rng: np.random.Generator) -> list[int]:
+        """By turns the tile that has changed most, and one that is typical of a kind of change."""
+        if not candidates:
+            return []
+        scores = [candidate.difficulty for candidate in candidates]
+        typical = Clusters.of([c.signature for c in candidates], scores).typical_first().tolist()
+        turns = zip(super().order(candidates, rng), typical, strict=True)
+        return list(dict.fromkeys(chain.from_iterable(turns)))
 
 
 def _spread(candidates: Sequence[Candidate]) -> list[int]:

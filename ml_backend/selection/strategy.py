@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ml_backend.prediction import Floats, Prediction
+from ml_backend.prediction import Prediction
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """Before the first model, difficulty is how much the dates differ, with no signature."""
+    """Before the first model, these are the tile's change score and its histograms."""
 
     difficulty: float
-    signature: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    signature: NDArray[np.floating] = field(default_factory=lambda: np.zeros(0, np.float32))
 
 
 class Strategy(ABC):
@@ -30,7 +31,13 @@ class Strategy(ABC):
         shuffled = rng.permutation(len(candidates)).tolist()
         return sorted(shuffled, key=lambda index: -candidates[index].difficulty)
 
-    def priorities(self, candidates: Sequence[Candidate], rng: np.random.Generator) -> list[float]:
+    def cold_order(self, candidates: Sequence[Candidate], rng: np.random.Generator) -> list[int]:
+        """The same, before a model has seen them."""
+        return self.order(candidates, rng)
+
+    def priorities(
+        self, candidates: Sequence[Candidate], rng: np.random.Generator, *, cold: bool = False
+    ) -> list[float]:
         """Each candidate's place in `order`, from 1 down towards 0, so that two orders can mix."""
-        places = np.argsort(self.order(candidates, rng)).tolist()
+        places = np.argsort((self.cold_order if cold else self.order)(candidates, rng)).tolist()
         return [1 - place / len(places) for place in places]

@@ -12,20 +12,23 @@ from sqlalchemy.orm import Session
 
 from campaign.schema import Entry, ProjectTask, Scene, Tile
 from campaign.states import Role, Stage
-from imagery.difference import Moments, difference_scores, moments
+from imagery.alteration import Alteration
 from imagery.errors import ImageryError
 from imagery.grid import Window
 from imagery.matching import parent_scene
-from imagery.scene import Layout
+from imagery.scene import Pixels
+from imagery.signatures import Signature
 from label_configs.links import file_name
-from ml_backend.selection.strategy import Candidate
 from sync import holdout
 from sync.attached.projects import Served
+from sync.new_rows import rank_coldly
 from sync.tiles import window_of
 
 POOL = 5000  # Unanswered tasks whose images are held. The rest follow as those are answered.
 FETCHERS = 4
 CHUNK = 8 * FETCHERS
+THUMBNAIL = 64  # Pixels a side.
+MOST_FITTED = 100
 RETRY = timedelta(minutes=10)
 
 log = logging.getLogger(__name__)
@@ -34,8 +37,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Fetched:
     window: Window
-    layout: Layout
-    moments: Moments
+    thumbnail: Pixels
 
 
 def admit(served: Served, session: Session, seconds: float, *which: ColumnElement[bool]) -> bool:
@@ -101,14 +103,16 @@ def _fetch_all(
 def _follow(served: Served, task: ProjectTask, tile: Tile, found: _Fetched) -> None:
     """A task's links have changed. Label Studio shows its annotations on the new images."""
     if found.window == window_of(tile):
-        tile.scene.paths = _paths(served, task)
+        tile.scene.dates = _dates(served, task)
     else:
-        tile.scene.paths = ["" for _ in task.links]  # Unreadable, and so never trained on.
+        # Unreadable, and so never trained on.
+        tile.scene.dates = [{"files": [""]} for _ in task.links]
         task.problem = "Its image has changed size, so it is left out. Import it as a new task."
 
 
-def _paths(served: Served, task: ProjectTask) -> list[str]:
-    return list(map(served.loop.campaign.stored_path, served.images.paths(task.links)))
+def _dates(served: Served, task: ProjectTask) -> list[dict[str, object]]:
+    stored = map(served.loop.campaign.stored_path, served.images.paths(task.links))
+    return [{"files": [path]} for path in stored]
 
 
 def _is_urgent() -> ColumnElement[bool]:
@@ -120,29 +124,32 @@ def _fetch(served: Served, links: Sequence[str]) -> _Fetched | ImageryError:
         pictures = served.images.open(links)
     except ImageryError as error:
         return error
-    pixels = pictures.read()
-    return _Fetched(pictures.grid.whole, pixels.layout, moments(pixels))
+    return _Fetched(pictures.grid.whole, pictures.read().thinned(THUMBNAIL))
 
 
 def _add_tiles(served: Served, session: Session, fetched: dict[ProjectTask, _Fetched]) -> None:
     if not fetched:
         return
-    loop, learned = served.loop, []
-    differences = difference_scores([found.moments for found in fetched.values()]).tolist()
-    priorities = loop.strategy.priorities(list(map(Candidate, differences)), loop.rng)
+    loop, thumbnails = served.loop, [found.thumbnail for found in fetched.values()]
+    alteration = Alteration.fit(thumbnails[:: 1 + len(thumbnails) // MOST_FITTED])
     taken = {name.casefold() for name in session.scalars(select(Tile.name))}
-    for (task, found), difficulty, priority in zip(
-        fetched.items(), differences, priorities, strict=True
-    ):
-        name = _name(task, taken)
-        scene = Scene(
-            name=name, paths=_paths(served, task), layout=list(found.layout), stretches=[]
-        )
+    for task, found in fetched.items():
+        name, layout = _name(task, taken), list(found.thumbnail.layout)
+        scene = Scene(name=name, dates=_dates(served, task), layout=layout, stretches=[])
         task.tile = Tile(scene=scene, name=name, has_gaps=False, **found.window._asdict())
-        ranked = {"priority": priority, "difficulty": difficulty, "inherited": task.inherited}
-        entries = [Entry(tile=task.tile, question=q.name, **ranked) for q in loop.kind.questions]
-        session.add_all(entries)
-        learned.append(entries[-1])
+        session.add(task.tile)
+    learned = [
+        Entry(tile=task.tile, question=loop.kind.learned.name, inherited=task.inherited)
+        for task in fetched
+    ]
+    rank_coldly(loop, learned, [Signature.of(pixels, alteration) for pixels in thumbnails])
+    for entry in learned:
+        alike = {
+            name: getattr(entry, name) for name in ("tile", "priority", "difficulty", "inherited")
+        }
+        session.add_all(
+            [*(Entry(question=q.name, **alike) for q in loop.kind.questions[:-1]), entry]
+        )
     if loop.kind.has_model:
         _set_validation_aside(served, session, list(zip(fetched, learned, strict=True)))
 

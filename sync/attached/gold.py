@@ -1,6 +1,5 @@
 """A project's gold: annotations starred as ground truth, and masks from a folder."""
 
-import zlib
 from pathlib import Path
 
 from sqlalchemy import func, select, update
@@ -11,7 +10,6 @@ from campaign.schema import Answer, Assignment, Entry, Label, ProjectTask
 from campaign.states import Outcome, Purpose, Role, Staleness
 from imagery.class_maps import open_labels
 from imagery.errors import ImageryError
-from imagery.masks import NODATA, has_objects
 from imagery.matching import images_in
 from label_configs.links import file_name
 from sync import holdout
@@ -20,6 +18,7 @@ from sync.attached.admit import admit
 from sync.attached.projects import Served
 from sync.errors import SyncError
 from sync.given import Given, take_gold
+from sync.loop import Loop
 from sync.score import ENOUGH_GOLD
 
 FETCH_SECONDS = 600
@@ -66,27 +65,21 @@ def take_masks(served: Served, session: Session, folder: Path) -> int:
     )
     admit(served, session, FETCH_SECONDS, is_drawn)
     rows = session.execute(order.tasks(loop, is_drawn)).all()
-    classes = len(loop.kind.learned.legend)
-    given = [_read(named[task.id], entry, classes) for task, entry in rows]
+    given = [_read(loop, named[task.id], entry) for task, entry in rows]
     taken = take_gold(loop, session, given)
     _score_earlier_answers(session)
     return taken
 
 
-def _read(path: Path, entry: Entry, classes: int) -> Given:
-    with open_labels(path, classes) as file:
+def _read(loop: Loop, path: Path, entry: Entry) -> Given:
+    with open_labels(path, len(loop.kind.learned.legend)) as file:
         mask = file.read()
     if mask.shape != (entry.tile.height, entry.tile.width):
         raise ImageryError(
             f"{path} is {mask.shape[1]} x {mask.shape[0]} pixels but its image is "
             f"{entry.tile.width} x {entry.tile.height}. Give them one size."
         )
-    if (highest := mask.max(initial=0, where=mask != NODATA)) >= classes:
-        raise ImageryError(
-            f"{path} holds class {highest}, but the config has {classes - 1} labels. "
-            "Number them from 1, in the config's order."
-        )
-    return Given(entry, has_objects(mask), zlib.compress(mask.tobytes(), 1))
+    return Given.of(loop, entry, mask, path)
 
 
 def _score_earlier_answers(session: Session) -> None:

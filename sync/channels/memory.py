@@ -64,12 +64,13 @@ class MemoryChannel:
         ]
         return Collected(tasks, str(next(self._ticks)))
 
-    def waiting_for(self, person: str) -> list[MemoryTask]:
-        """A person's open tasks, in the order that they are served."""
+    def waiting_for(self, person: str, question: str | None = None) -> list[MemoryTask]:
+        """A person's open tasks, of one question or of all, in the order that they are served."""
         return [
             task
             for address, tasks in self.queues.items()
             if self.specs[address].owner == person
+            and question in (None, self.specs[address].question.name)
             for task in tasks.values()
             if task.is_served
         ]

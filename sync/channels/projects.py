@@ -55,10 +55,11 @@ def _address(project: Any) -> str:
 
 
 def _settings(queue: QueueSpec, marker: str) -> dict[str, Any]:
+    name = ": ".join(filter(None, [queue.question.title, queue.owner]))
     if queue.paused:
-        title, advice = f"Paused: {queue.owner}", "No new tasks for now. Ask your admin."
+        title, advice = f"Paused: {name}", "No new tasks for now. Ask your admin."
     else:
-        title, advice = queue.owner, "Your own queue. Open it and press Label All Tasks."
+        title, advice = name, "Your own queue. Open it and press Label All Tasks."
     return {
         "title": title[:LONGEST_TITLE],
         "description": f"{advice} {marker}",

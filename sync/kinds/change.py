@@ -1,29 +1,38 @@
 """Change: a mask on a before and after pair."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from campaign.settings import Settings
+from imagery.acquisition import Acquisition, Address, shown
+from imagery.catalogue import new_pairs
 from imagery.matching import Match, match
+from label_configs.choose import Choose
 from label_configs.outline_change import OutlineChange
 from ml_backend.assist import is_assisted
 from ml_backend.segmentation import Segmentation
 from sync.errors import SyncError
-from sync.kinds.kind import Kind
+from sync.kinds.kind import TRIAGE, Kind, area_question
 
 
 def change(settings: Settings) -> Kind:
-    question = OutlineChange(settings.brief, assisted=is_assisted(settings.assist))
-    return Kind((question,), _find_pairs, Segmentation())
+    outline = OutlineChange(settings.brief, assisted=is_assisted(settings.assist))
+    triage = Choose(
+        name=TRIAGE,
+        title="Triage",
+        ask="Does this tile hold change that matters?",
+        brief=f"A tile is relevant if there is anything to do for this brief: {settings.brief}",
+        legend=("Not relevant", "Relevant"),
+        views=outline.views,
+    )
+    area = area_question(outline, "Has the marked pixel changed?", settings.brief)
+    return Kind((triage, area, outline), _find_pairs, Segmentation(), overlaps={TRIAGE: 1})
 
 
-def _find_pairs(sources: Sequence[Path]) -> list[Match]:
+def _find_pairs(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:
+    """Two sources are before and after. Any other number are dated scenes."""
     if len(sources) != 2:
-        raise SyncError(
-            f"A change campaign takes two paths, not {len(sources)}. "
-            "Give BEFORE and AFTER, as two files or two folders."
-        )
+        return new_pairs(sources, known)
     pairs = match(sources)
-    if sources[0].samefile(sources[1]):
-        raise SyncError(f"BEFORE and AFTER are both {sources[0]}. Give two dates.")
+    if pairs[0].dates[0].is_same_as(pairs[0].dates[1]):
+        raise SyncError(f"BEFORE and AFTER are both {shown(sources[0])}. Give two dates.")
     return pairs

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from campaign import facts
 from campaign.folder import Campaign
+from imagery.acquisition import Acquisition, Address
 from imagery.matching import Match
 from imagery.pictures import Pictures
 from label_configs.project_config import ProjectConfig
@@ -21,9 +22,9 @@ def project(campaign: Campaign) -> Kind:
     return Kind(config.questions, _no_scenes, Segmentation(), _open)
 
 
-def _no_scenes(sources: Sequence[Path]) -> list[Match]:
+def _no_scenes(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:
     raise SyncError("A project's imagery is its tasks. Import more in Label Studio.")
 
 
-def _open(paths: Sequence[Path]) -> AbstractContextManager[Pictures]:
-    return nullcontext(Pictures(paths))
+def _open(dates: Sequence[Acquisition]) -> AbstractContextManager[Pictures]:
+    return nullcontext(Pictures([Path(date.files[0]) for date in dates]))

@@ -1,11 +1,10 @@
 """Merges choices into a `task,label,confidence` table."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
+from imagery.tables import write_table
 from quality_plugins import registry
 from quality_plugins.alpha import choice_alpha
 from quality_plugins.choices import agreement
@@ -17,7 +16,6 @@ from terraloop.aggregate.spelling import one_spelling_each
 from terraloop.errors import UsageError
 
 MAX_CLASSES = 1000
-FORMULA = re.compile(r"(?![+-]?[\d.]+\Z)\s*[=+@-]")
 
 
 def merge_choices(answers: ChoiceAnswers, method: str, output: Path) -> Report:
@@ -32,7 +30,11 @@ def merge_choices(answers: ChoiceAnswers, method: str, output: Path) -> Report:
             votes.tasks, merged.labels, merged.confidence, strict=True
         )
     }
-    _write(output, ((task, *rows[task]) for task in sorted(rows, key=_in_natural_order)))
+    write_table(
+        output,
+        ["task", "label", "confidence"],
+        ((task, *rows[task]) for task in sorted(rows, key=_in_natural_order)),
+    )
 
     signs = warning_signs(
         Habit(task, name, answers.seconds.get((task, name)), choice=classes[label])
@@ -92,16 +94,3 @@ def _votes(answers: ChoiceAnswers) -> tuple[Votes, list[str]]:
 
 def _in_natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name
-
-
-def _write(path: Path, rows: Iterable[tuple[str, str, float]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["task", "label", "confidence"])
-        writer.writerows((_inert(task), _inert(label), f"{p:.4f}") for task, label, p in rows)
-
-
-def _inert(text: str) -> str:
-    """An apostrophe stops a spreadsheet from running the text as a formula."""
-    return f"'{text}" if FORMULA.match(text) else text

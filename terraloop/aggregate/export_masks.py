@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
-from imagery.matching import SUFFIXES
+from imagery.finding import SUFFIXES
 from label_configs import rle
 from label_configs.drawing import OBJECT, draw
 from label_configs.errors import ResultError

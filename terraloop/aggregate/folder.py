@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from imagery.class_maps import class_numbers, open_labels
+from imagery.finding import SUFFIXES
 from imagery.masks import Mask
-from imagery.matching import SUFFIXES, images_in
+from imagery.matching import images_in
 from quality_plugins.masks.protocol import MaskTile
 from terraloop.aggregate.answers import MaskAnswers, some
 from terraloop.errors import UsageError

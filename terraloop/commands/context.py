@@ -21,6 +21,12 @@ StudioPort = Annotated[
 TileSize = Annotated[
     int | None, typer.Option(min=64, max=1024, help="Pixels a side. By default, the setting.")
 ]
+AoiOption = Annotated[
+    Path | None, typer.Option("--aoi", help="Polygons that limit the work to an area of interest.")
+]
+LeastArea = Annotated[
+    float, typer.Option(min=0, help="Leave out polygons under this many square metres.")
+]
 
 
 @dataclass(frozen=True)

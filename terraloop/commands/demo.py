@@ -48,7 +48,7 @@ def demo(
     before, after, masks = imagery or scenes.generate(loop.campaign.folder / "generated")
     with progress_bar("Reading imagery") as progress:
         intake.add(loop, [before, after], masks, tile_size=tile_size, progress=progress)
-    truth = masks_for(loop.kind.find_scenes([before, after]), masks)
+    truth = masks_for(loop.kind.find_scenes([before, after], []), masks)
 
     with running(loop, port, studio_port) as servers:
         if answers is None:

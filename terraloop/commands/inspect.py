@@ -68,8 +68,11 @@ def print_status(status: "Status") -> None:
     if status.projects:
         print_table(["project", "title", "state", "tasks"], map(astuple, status.projects))
         print()
-    columns = next(iter(status.tiles.values()))
-    print_table(["tiles", *columns], [(role, *n.values()) for role, n in status.tiles.items()])
+    columns = [c for c in status.tiles["work"] if any(n[c] for n in status.tiles.values())] or [
+        "all"
+    ]
+    rows = [(role, *(counts[c] for c in columns)) for role, counts in status.tiles.items()]
+    print_table(["tiles", *columns], rows)
     if status.answers:
         counts = (f"{n} {outcome.replace('_', ' ')}" for outcome, n in status.answers.items())
         print(f"\nAnswers: {', '.join(counts)}")
@@ -98,7 +101,7 @@ def _print_annotators(team: Sequence["AnnotatorStatus"]) -> None:
             scores = [score.tiles, interval, f"{score.k:.2f}", score.tier]
         elif score:
             interval = f"{score.accuracy:.2f} ({score.accuracy_low:.2f}-{score.accuracy_high:.2f})"
-            scores = [score.tiles, interval]
+            scores = [score.tiles, interval, *scores[2:]]
         rows.append([person.email, person.state, person.answers, *scores])
     measures = ["IoU (95%)", "K", "tier"] if has_masks else ["score (95%)"]
     print_table(["annotator", "state", "answers", "gold", *measures], rows)

@@ -49,6 +49,12 @@ def print_figures(figures: Mapping[str, object], as_json: bool) -> None:
         print_table(["", ""], [(name.replace("_", " "), v) for name, v in figures.items()])
 
 
+def print_shifts(shifts: Mapping[str, object | None]) -> None:
+    unknown = "not found, since the dates have too little in common"
+    for name, shift in shifts.items():
+        console().print(f"Shift of the later date in {name}: {shift or unknown}.")
+
+
 def tracked(items: Sequence[T], description: str) -> Iterator[T]:
     """The items, under a progress bar."""
     with progress_bar(description) as advance:

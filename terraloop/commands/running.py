@@ -1,6 +1,7 @@
 """`up`, its parts `serve` and `worker`, and `sync`, which does one turn by hand."""
 
 import logging
+import math
 import os
 from enum import StrEnum
 from typing import Annotated
@@ -103,6 +104,7 @@ def sync(
     from sync.refit import refit as refit_annotators
     from sync.rescore import rescore
     from sync.retrain import retrain
+    from sync.triage.looking import look
     from terraloop.serving.connection import sync_fully
 
     loop = open_loop(context)
@@ -110,6 +112,7 @@ def sync(
     loop = Loop.of(loop.campaign)  # A project's config may have changed.
     if refit_annotators(loop, force=refit):
         revisions += sync_fully(loop)
+    look(loop, math.inf)
     version = None
     if train:
         with progress_bar("Training") as progress:

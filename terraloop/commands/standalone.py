@@ -1,4 +1,4 @@
-"""`train`, `predict` and `evaluate`, which need no campaign and no server."""
+"""`train` and `evaluate`, which need no campaign and no server."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -69,36 +69,6 @@ def train(
         "validation_f1": record.scores.f1 if record.scores else None,
     }
     print_figures(figures | ({"curve": record.model_dump()["curve"]} if as_json else {}), as_json)
-
-
-def predict(
-    model: Annotated[Path, typer.Argument(help="A model file.")],
-    imagery: Annotated[list[Path], typer.Argument(help="BEFORE AFTER, as files or folders.")],
-    output: Annotated[Path, typer.Option("-o", "--output", help="A .tif or .png, or a folder.")],
-    as_json: JsonFlag = False,
-) -> None:
-    """Map with a model: 0 is no change and 255 is change, or else each class has its number."""
-    from imagery.matching import match
-    from imagery.scene import open_scene
-    from imagery.writing import mask_strip, write_raster
-    from ml_backend.mapping import map_scene
-    from ml_backend.progress import part_of
-    from ml_backend.segmentation import Segmentation
-
-    scenes = match(imagery)
-    if output.exists() and any(output.samefile(source) for source in (model, *imagery)):
-        raise UsageError(f"{output} is one of the inputs. Name another output.")
-    loaded = Segmentation().load(model)
-    classes = loaded.record.recipe.classes
-    with progress_bar("Mapping") as progress:
-        for done, files in enumerate(scenes):
-            with open_scene(files.paths) as scene:
-                path = output
-                if imagery[0].is_dir() or output.is_dir():
-                    path /= files.name + (".png" if scene.grid.is_plain else ".tif")
-                masks = map_scene(loaded, scene, part_of(progress, done, len(scenes)))
-                write_raster(path, scene.grid, (mask_strip(mask, classes) for mask in masks))
-    print_figures({"output": output, "maps": len(scenes)}, as_json)
 
 
 def evaluate(

@@ -19,6 +19,7 @@ from sync.loop import Loop
 from sync.refit import refit
 from sync.rescore import rescore
 from sync.retrain import retrain
+from sync.triage.looking import look
 from terraloop.errors import EXPECTED_ERRORS, one_line
 from terraloop.serving.addresses import Addresses
 from terraloop.serving.connection import connect, projects_of
@@ -28,6 +29,7 @@ from terraloop.serving.model_server import outliner_of
 WELCOME_SECONDS = 2  # Label Studio has no webhook for a sign-up.
 RETRY_SECONDS = 30
 LOOK_AHEAD_SECONDS = 1
+LOOK_SECONDS = 60  # At tiles for triage, between trainings.
 EXPORT_SHARE = 0.1  # Of the training worker's time, once an export is large enough to matter.
 HOME = 0  # In place of a project's id, for the campaign of personal queues.
 
@@ -98,6 +100,8 @@ def work_on_training(home: Loop) -> None:
                 log.info("%s: version %d, on %d tiles: %s", loop.campaign.folder.name, *summary)
             if rescore(loop):
                 sync()
+            if look(loop, LOOK_SECONDS):
+                jobs.wake("learn", number)
 
         # Each answer wakes this job, and would meet the same failure.
         is_rested = time.monotonic() >= rested_at["learn", number]

@@ -56,7 +56,8 @@ def simulate(dataset: Dataset, plan: Plan, seed: int, learner: Learner) -> Itera
         campaign = Campaign.create(Path(folder), plan.settings)
         campaign.settings = plan.settings  # Variables that are set for real campaigns do not count.
         legend = tuple(f"class {number}" for number in range(dataset.classes))
-        kind = Kind((OutlineChange(plan.settings.brief, legend=legend),), match, learner)
+        question = OutlineChange(plan.settings.brief, legend=legend)
+        kind = Kind((question,), lambda folders, _: match(folders), learner)
         loop = Loop(campaign, kind, np.random.default_rng(seed))
         yield from _Simulation(loop, dataset, plan, seed).run()
 

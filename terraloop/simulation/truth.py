@@ -4,18 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from campaign.schema import Tile
-from imagery.class_maps import open_labels
 from imagery.masks import Mask
 from imagery.scene import open_scene
+from sync.given import open_given
 from sync.loop import Loop
-from sync.tiles import window_of
+from sync.tiles import acquisitions_of, window_of
 
 
 def true_mask(loop: Loop, tile: Tile, truth: Mapping[str, Path]) -> Mask:
     """`truth` is each scene's mask, by the scene's name."""
-    classes = len(loop.kind.learned.legend)
     with (
-        open_scene([loop.campaign.folder / path for path in tile.scene.paths]) as scene,
-        open_labels(truth[tile.scene.name], classes, scene.dates[0]) as mask,
+        open_scene(acquisitions_of(loop, tile.scene)) as scene,
+        open_given(loop, truth[tile.scene.name], scene) as mask,
     ):
         return mask.read(window_of(tile))

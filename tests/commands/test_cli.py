@@ -62,6 +62,7 @@ def test_init_add_status_and_export(run, tmp_path):
         "validation": 2,
         "gold": 4,
         "labels": 16,
+        "shifts": {},
     }
     assert json.loads(run("-C", "town", "status", "--json"))["tiles"]["work"]["labelled"] == 14
     assert json.loads(run("-C", "town", "export", "out", "--json"))["train"] == 14
@@ -159,7 +160,7 @@ def test_evaluate_headlines_change_and_leaves_out_nodata(run, tmp_path):
         ("init other --kind maps", "no kind 'maps'"),
         ("init", "a campaign already"),
         ("add a.tif missing.tif", "missing.tif does not exist"),
-        ("add a.tif", "takes two paths"),
+        ("add a.tif", "has no date in its tags"),
         ("add a.tif a.tif", "Give two dates"),
         ("add a.tif terraloop.toml", "damaged or is not an image"),
         ("add a.tif far.tif", "does not overlap"),

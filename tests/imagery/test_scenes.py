@@ -5,13 +5,13 @@ from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imagery.difference import difference_scores, moments
 from imagery.errors import ImageryError
 from imagery.grid import Footprint, Grid, Window
 from imagery.matching import masks_for, match, parent_scene
 from imagery.outlines import Ground
+from imagery.preparation import Baseline
 from imagery.render import fit_stretches, render
-from imagery.scene import Pixels, open_scene
+from imagery.scene import open_scene
 from imagery.writing import write_raster
 from tests.support.rasters import chips, geotiff, origin, pair, picture
 
@@ -104,7 +104,7 @@ def test_a_chips_scene_is_read_from_its_name(name, scene):
 
 def rendered(path, window=None):
     with open_scene([path]) as scene:
-        return render(scene.read(window), 0, fit_stretches(scene)[0])
+        return render(scene.read(window), 0, fit_stretches(scene, Baseline.of(scene.sample()))[0])
 
 
 def test_an_ordinary_picture_is_shown_as_it_is(tmp_path, rng):
@@ -121,16 +121,6 @@ def test_deep_imagery_is_stretched_once_for_the_scene_with_its_named_bands(tmp_p
     assert whole[0, 0].tolist() == [0, 0, 255]
     assert whole[0, -1].tolist() == [255, 255, 0]
     np.testing.assert_array_equal(rendered(path, Window(0, 0, 20, 20)), whole[:, :20])
-
-
-def test_change_outranks_a_shift_of_brightness_over_the_whole_scene(rng):
-    tiles = []
-    for objects in (0, 0, 1, 0, 0, 0):
-        before, after, _ = pair(rng, objects=objects)
-        bands = np.moveaxis(np.stack([before, after * 0.6 + 90]), -1, 1)
-        tiles.append(moments(Pixels(bands, np.ones((64, 64), bool))))
-    scores = difference_scores(tiles)
-    assert scores[2] > 2 * np.delete(scores, 2).max()
 
 
 def test_a_written_geotiff_keeps_its_place_its_bands_and_its_gaps(tmp_path, rng):

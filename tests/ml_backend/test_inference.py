@@ -112,9 +112,12 @@ def test_a_scene_is_mapped_without_seams_and_keeps_its_gaps(tmp_path):
     after[:50] = 0
     paths = [geotiff(tmp_path / f"{n}.tif", x, nodata=0) for n, x in enumerate((before, after))]
     with open_scene(paths) as scene:
-        mask = np.concatenate(list(map_scene(BlindAtItsEdges(70), scene)))
+        mask, confidence = np.hstack(strips := list(map_scene(BlindAtItsEdges(70), scene)))
+        resumed = list(map_scene(BlindAtItsEdges(70), scene, first=1))
+    np.testing.assert_array_equal(np.hstack(resumed), np.hstack(strips[1:]))
     assert mask.shape == (1100, 980)
-    assert (mask[:50] == NODATA).all()
+    assert not confidence[:50].any()
+    assert confidence[50:-3, 3:-3].min() > 80
     assert (mask[50:-3, 3:-3] == 1).all()
 
 

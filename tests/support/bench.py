@@ -34,6 +34,7 @@ class Brightening:
     level: float
     record: Record = Record(recipe=Recipe())  # noqa: RUF009
     layout = Layout(2, 3, "8-bit")
+    window = 416
 
     def predict(self, tiles):
         for pixels in tiles:
@@ -106,8 +107,8 @@ class Bench:
         self.sync(backlog=None)
         return version
 
-    def queue(self, person):
-        return self.channel.waiting_for(person)
+    def queue(self, person, question=None):
+        return self.channel.waiting_for(person, question)
 
     def all(self, table, *where):
         with self.session() as session:

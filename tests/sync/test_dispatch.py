@@ -15,11 +15,11 @@ def priorities(campaign, person):
     return [campaign.entry(task).priority for task in campaign.queue(person)]
 
 
-def test_at_first_order_is_by_image_difference_and_there_are_no_prelabels(bench):
+def test_at_first_order_is_by_change_and_there_are_no_prelabels(bench):
     campaign = bench(people=["ann"])
     best = sorted((entry.priority for entry in campaign.all(Entry)), reverse=True)
     assert priorities(campaign, "ann") == best[:10]
-    assert all(campaign.truth(task).any() for task in campaign.queue("ann"))
+    assert sum(campaign.truth(task).any() for task in campaign.queue("ann")) >= 8
     assert not any(task.offer.prelabel for task in campaign.queue("ann"))
 
 

@@ -95,7 +95,7 @@ def test_an_imported_model_draws_prelabels_before_there_is_any_label(bench, tmp_
     Brightening(110).save(tmp_path / "m")
     versions.import_file(campaign.loop, tmp_path / "m")
     campaign.join("ann")
-    assert all(task.offer.prelabel for task in campaign.queue("ann"))
+    assert all(bool(t.offer.prelabel) == campaign.truth(t).any() for t in campaign.queue("ann"))
 
 
 @pytest.mark.parametrize(("level", "is_shown"), [(110, True), (-50, False)])

@@ -16,7 +16,7 @@ def upgrade() -> None:
         sa.Column("expert", sa.Boolean(), nullable=False),
         sa.Column("last_active", sa.DateTime(), nullable=False),
         sa.Column("score", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("skill", sa.Double(), nullable=True),
+        sa.Column("skills", sa.JSON(), nullable=False),
         sa.Column("proven", sa.Boolean(), nullable=False),
         sa.Column("below_bar", sa.Boolean(), nullable=False),
         sa.Column("paused_by_admin", sa.Boolean(), nullable=True),
@@ -41,9 +41,13 @@ def upgrade() -> None:
         "scene",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(255), nullable=False),
-        sa.Column("paths", sa.JSON(), nullable=False),
+        sa.Column("dates", sa.JSON(), nullable=False),
         sa.Column("layout", sa.JSON(), nullable=False),
         sa.Column("stretches", sa.JSON(), nullable=False),
+        sa.Column("tile_size", sa.Integer(), nullable=False),
+        sa.Column("outline", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("shift", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("aoi", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_scene")),
         sa.UniqueConstraint("name", name=op.f("uq_scene_name")),
     )
@@ -70,6 +74,7 @@ def upgrade() -> None:
         sa.Column("question", sa.String(255), nullable=False),
         sa.Column("address", sa.String(255), nullable=True),
         sa.Column("cursor", sa.String(255), nullable=True),
+        sa.Column("last_active", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["annotator_id"], ["annotator.id"], name=op.f("fk_queue_annotator_id")
         ),
@@ -144,6 +149,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_project_task")),
         sa.UniqueConstraint("tile_id", name=op.f("uq_project_task_tile_id")),
     )
+    op.create_table(
+        "signature",
+        sa.Column("tile_id", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("histograms", sa.LargeBinary(), nullable=False),
+        sa.Column("looks", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_signature_tile_id")),
+        sa.PrimaryKeyConstraint("tile_id", name=op.f("pk_signature")),
+    )
+    op.create_table(
+        "area_point",
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.Column("sample", sa.Integer(), nullable=False),
+        sa.Column("stratum", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["entry_id"], ["entry.id"], name=op.f("fk_area_point_entry_id")),
+        sa.PrimaryKeyConstraint("entry_id", name=op.f("pk_area_point")),
+    )
+    op.create_index(op.f("ix_area_point_sample"), "area_point", ["sample"], unique=False)
     op.create_table(
         "assignment",
         sa.Column("id", sa.Integer(), nullable=False),

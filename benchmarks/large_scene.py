@@ -1,0 +1,125 @@
+"""`add`, `predict` and `polygons` on a large pair, made by repeating a real one.
+
+The time is split into that of the network alone and the rest, and the map is searched for seams.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from affine import Affine
+
+from benchmarks.mask_data import data_folder
+from campaign.folder import Campaign
+from imagery.scene import Pixels, open_scene
+from ml_backend.mapping import OVERLAP, spans
+from ml_backend.segmentation import Segmentation
+from sync import cycle
+from sync.channels.memory import MemoryChannel
+from sync.loop import Loop
+from sync.tiles import picture
+
+LEVIR = data_folder() / "imagery" / "levir_cd" / "scenes"
+
+
+def real_pair(name):
+    with open_scene([LEVIR / date / f"{name}.png" for date in "AB"]) as scene:
+        return scene.read()
+
+
+def write_pair(folder, side):
+    """Tiled and compressed. The dates are as far apart as in the source, so one is resampled."""
+    profile = {"crs": "EPSG:32614", "transform": Affine(0.5, 0, 6e5, 0, -0.5, 3.3e6)}
+    profile |= {"tiled": True, "compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
+    paths = [folder / "before.tif", folder / "after.tif"]
+    for path, bands in zip(paths, real_pair("s444").bands, strict=True):
+        row = np.tile(bands, side // 1024 + 1)[..., :side]
+        with rasterio.open(path, "w", "GTiff", side, side, 3, dtype="uint8", **profile) as file:
+            for top in range(0, side, 1024):
+                part = row[:, : side - top]
+                file.write(part, window=((top, top + part.shape[1]), (0, side)))
+    return paths
+
+
+def measured(*arguments):
+    """The command's seconds. It prints those, its peak memory and its result."""
+    # Started by a small process, since a child's peak memory counts its parent's.
+    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", watch, sys.executable, "-m", "terraloop", *arguments, "--json"]
+    start = time.perf_counter()
+    *result, peak = subprocess.check_output(list(map(os.fspath, command)), text=True).splitlines()
+    seconds, result = time.perf_counter() - start, json.loads("".join(result))
+    print(f"  {arguments[0]:9}{seconds:6.1f} s {int(peak) / 2**20:5.2f} GB  {result}", flush=True)
+    return seconds
+
+
+def first_task(folder):
+    start, loop, channel = time.perf_counter(), Loop.of(Campaign(folder)), MemoryChannel()
+    cycle.sync(loop, channel)
+    channel.people.append("ann@simulated.example")
+    cycle.sync(loop, channel)
+    assert picture(loop, channel.waiting_for(channel.people[-1])[0].offer.key, "after")
+    print(f"  then {time.perf_counter() - start:.1f} s to the first task's picture")
+
+
+def bare_speed(model, side):
+    """Pixels a second through the model, from memory to probabilities."""
+    whole = real_pair("s444")
+    tile = Pixels(whole.bands[..., :side, :side].copy(), whole.valid[:side, :side])
+    list(model.predict([tile] * 8))
+    count, start = 2 * (25_000_000 // side**2), time.perf_counter()
+    assert sum(1 for _ in model.predict([tile] * count)) == count
+    return count * side**2 / (time.perf_counter() - start)
+
+
+def seams(model, path):
+    """Against one pass over a whole scene: the share of pixels that differ, in overlaps and out."""
+    files = [LEVIR / date / "s418.png" for date in "AB"]
+    measured("predict", path, *files, "-o", out := path.with_name("seams.tif"))
+    with rasterio.open(out) as file:
+        differs = (file.read(1) > 0) != next(model.predict([real_pair("s418")])).mask
+    out.unlink()
+    near = np.zeros(differs.shape, bool)
+    for start, _ in spans(1024, model.window)[1:]:
+        near[start : start + OVERLAP] = near[:, start : start + OVERLAP] = True
+    print(
+        f"differing: {differs[near].mean():.3%} in overlaps, {differs[~near].mean():.3%} elsewhere"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="From `terraloop train` on LEVIR-CD.")
+    parser.add_argument("--sides", type=int, nargs="+", default=[6325, 20_000])
+    options = parser.parse_args()
+    model = Segmentation().load(options.model)
+    seams(model, options.model)
+    for side in options.sides:
+        print(f"{side} x {side}")
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            pair = write_pair(folder, side)
+            subprocess.run(["terraloop", "init"], cwd=folder, check=True, capture_output=True)
+            os.chdir(folder)
+            measured("add", *pair)
+            first_task(folder)
+            seconds = measured("predict", options.model, *pair, "-o", "map.tif")
+            measured("polygons", "map.tif", "-o", "map.gpkg")
+        seen = sum(length for _, length in spans(side, model.window)) ** 2
+        tiles, windows = bare_speed(model, 256), bare_speed(model, model.window)
+        print(
+            f"  mapped {side**2 / seconds / 1e6:.1f} Mpx/s, or {seen / seconds / 1e6:.1f} with overlaps"
+        )
+        print(f"  bare {tiles / 1e6:.1f} on tiles of 256, {windows / 1e6:.1f} on windows")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""Maps as cloud-optimised GeoTIFF: a band of classes, a band of confidence, and maybe more."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from numpy.typing import NDArray
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
+
+from imagery.ahead import ahead
+from imagery.class_maps import count_classes, open_labels
+from imagery.errors import ImageryError
+from imagery.grid import Grid, Window
+from imagery.masks import NODATA, Mask, MaskFile
+from imagery.raster import CLASS_BAND, GDAL_OPTIONS, Raster, open_raster
+
+CONFIDENCE_BAND = "confidence"
+LEGEND_TAG, INPUTS_TAG = "LEGEND", "INPUTS"
+STRIP_PIXELS = 8 * 2**20
+COG = {"compress": "deflate", "level": 1, "resampling": "nearest", "bigtiff": "if_safer"}
+
+Strip = NDArray[np.uint8]
+"""Whole rows as (bands, rows, width): class numbers, then percentages that are 0 for no data."""
+
+
+@dataclass(frozen=True)
+class MapSpec:
+    grid: Grid
+    legend: Sequence[str]
+    more_bands: Sequence[str] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def values(self) -> list[int]:
+        """What each class is saved as. Two are 0 and 255, so that any viewer shows them."""
+        return [0, 255] if len(self.legend) == 2 else list(range(len(self.legend)))
+
+
+@dataclass(frozen=True)
+class Map:
+    name: str
+    spec: MapSpec
+    strips_from: Callable[[int], Iterable[Strip]]  # From the one of that index on.
+    inputs: object  # Its repr stands for all that the strips depend on.
+
+
+def write_map(path: Path, made: Map) -> None:
+    """The file appears whole, and is left alone if it has this map already.
+
+    Strips are kept in a hidden folder as they come, so that a run that was stopped can go on.
+    """
+    digest = hashlib.sha256(repr((made.spec, made.spec.grid.transform[:], made.inputs)).encode())
+    spec = replace(made.spec, tags={**made.spec.tags, INPUTS_TAG: digest.hexdigest()[:32]})
+    with suppress(ImageryError), open_raster(path) as earlier:
+        if earlier.tags.get(INPUTS_TAG) == spec.tags[INPUTS_TAG]:
+            return
+    parts = _parts_folder(path, spec.tags[INPUTS_TAG])
+    with rasterio.Env(**GDAL_OPTIONS), _unwritable(path):
+        done = len(list(parts.glob("*.tif")))
+        for index, strip in enumerate(ahead(made.strips_from(done)), done):
+            _write_part(parts / f"{index:06}.tif", strip, spec)
+        (parts / "mosaic").write_bytes(_mosaic(sorted(parts.glob("*.tif")), spec))
+        rasterio.shutil.copy(parts / "mosaic", parts / "map", "COG", num_threads="all_cpus", **COG)
+    (parts / "map").replace(path)
+    # What a GIS has noted about the last map of this name.
+    path.with_name(f"{path.name}.aux.xml").unlink(missing_ok=True)
+    shutil.rmtree(parts)
+
+
+def _parts_folder(path: Path, digest: str) -> Path:
+    parts = path.absolute().with_name(f".{path.name}.unfinished")
+    if parts.exists() and not (parts / digest).exists():
+        shutil.rmtree(parts)
+    parts.mkdir(parents=True, exist_ok=True)
+    (parts / digest).touch()
+    return parts
+
+
+def _write_part(path: Path, strip: Strip, spec: MapSpec) -> None:
+    count, height, width = strip.shape
+    draft = path.with_suffix(".partial")
+    layout = {
+        "compress": "zstd",
+        "zstd_level": 1,
+        "interleave": "band",
+        "photometric": "minisblack",
+    }
+    layout |= {"tiled": True, "blockxsize": 512, "blockysize": 128}
+    with rasterio.open(draft, "w", "GTiff", width, height, count, dtype="uint8", **layout) as file:
+        file.write(strip[0] * np.uint8(255) if len(spec.legend) == 2 else strip[0], 1)
+        file.write(strip[1:], list(range(2, count + 1)))
+        file.update_tags(has_gaps=int(not strip[1].all()))
+    draft.replace(path)
+
+
+def _mosaic(parts: Sequence[Path], spec: MapSpec) -> bytes:
+    """A GDAL virtual raster of the parts, one under another."""
+    grid, places, has_gaps = spec.grid, [0], False
+    for part in parts:
+        with rasterio.open(part) as file:
+            places.append(places[-1] + file.height)
+            has_gaps |= file.tags()["has_gaps"] == "1"
+    root = Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
+    if grid.crs:
+        SubElement(root, "SRS").text = grid.crs.to_wkt()
+    if not grid.is_plain:
+        SubElement(root, "GeoTransform").text = ",".join(map(repr, grid.transform.to_gdal()))
+    legend = json.dumps(dict(zip(spec.values, spec.legend, strict=True)))
+    metadata = SubElement(root, "Metadata")
+    for key, value in {LEGEND_TAG: legend, **spec.tags}.items():
+        SubElement(metadata, "MDI", key=key).text = value
+
+    def add_band(parent: Element, number: int) -> Element:
+        band = SubElement(parent, "VRTRasterBand", dataType="Byte")
+        for part, top, bottom in zip(parts, places, places[1:], strict=False):
+            source = SubElement(band, "SimpleSource")
+            SubElement(source, "SourceFilename", relativeToVRT="1").text = part.name
+            SubElement(source, "SourceBand").text = str(number)
+            size = {"xOff": "0", "xSize": str(grid.width), "ySize": str(bottom - top)}
+            SubElement(source, "SrcRect", size, yOff="0")
+            SubElement(source, "DstRect", size, yOff=str(top))
+        return band
+
+    for number, name in enumerate([CLASS_BAND, CONFIDENCE_BAND, *spec.more_bands], 1):
+        SubElement(add_band(root, number), "Description").text = name
+    if has_gaps:
+        add_band(SubElement(root, "MaskBand"), 2)
+    return tostring(root)
+
+
+@contextmanager
+def _unwritable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RasterioError, CPLE_BaseError) as error:
+        raise ImageryError(
+            f"Cannot write {path} ({error}). Check the free disk space, and run this again."
+        ) from error
+
+
+class MapFile:
+    """One of our maps, or any mask."""
+
+    def __init__(self, raster: Raster, classes: MaskFile, legend: Sequence[str]) -> None:
+        self.grid, self.legend = raster.grid, legend
+        self._raster, self._classes = raster, classes
+
+    def strips(self) -> list[Window]:
+        width, height = self.grid.width, self.grid.height
+        rows = max(1, STRIP_PIXELS // width)
+        return [Window(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
+
+    def read(self, window: Window) -> tuple[Mask, dict[str, Mask]]:
+        """The classes, and a map's other bands by name."""
+        if self._raster.band_names[:2] != [CLASS_BAND, CONFIDENCE_BAND]:
+            return self._classes.read(window), {}
+        (values, *others), valid = self._raster.read(window)
+        classes = values & 1 if len(self.legend) == 2 else values
+        named = dict(zip(self._raster.band_names[1:], others, strict=True))
+        return np.where(valid, classes, np.uint8(NODATA)), named
+
+
+@contextmanager
+def open_map(path: Path) -> Iterator[MapFile]:
+    with open_raster(path) as raster:
+        if LEGEND_TAG in raster.tags:
+            legend = list(json.loads(raster.tags[LEGEND_TAG]).values())
+        else:
+            legend = numbered_legend(count_classes([path]))
+        with open_labels(path, len(legend)) as classes:
+            yield MapFile(raster, classes, legend)
+
+
+def numbered_legend(classes: int) -> list[str]:
+    return ["No change", "Changed"] if classes == 2 else [f"Class {n}" for n in range(classes)]

@@ -1,0 +1,64 @@
+"""Stratified random points on maps of any size."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from imagery.grid import Window
+from imagery.map_files import MapFile, open_map
+from imagery.masks import Mask
+from imagery.pixel_areas import PixelAreas
+
+Stratify = Callable[[MapFile, Window], Mask]
+"""Each pixel's stratum, or NODATA for one that is left out."""
+
+
+@dataclass(frozen=True)
+class Point:
+    path: Path
+    column: int
+    row: int
+    stratum: int
+
+
+class Frame:
+    """The ground that a sample stands for."""
+
+    def __init__(self, paths: Sequence[Path], stratify: Stratify, strata: int) -> None:
+        self._stratify = stratify
+        self._strips: list[tuple[Path, Window]] = []
+        by_strip = []
+        for path in paths:
+            with open_map(path) as file:
+                areas = PixelAreas(file.grid)
+                for window in file.strips():
+                    self._strips.append((path, window))
+                    found = stratify(file, window).ravel(), areas.of(window).ravel()
+                    by_strip.append(np.bincount(*found, minlength=strata)[:strata])
+        self._by_strip = np.array(by_strip)
+        self.areas: list[float] = self._by_strip.sum(axis=0).tolist()
+
+    def draw(self, counts: Sequence[int], rng: np.random.Generator) -> list[Point]:
+        """So many of each stratum, with replacement. A pixel's chance goes by its true area."""
+        wanted = np.zeros(self._by_strip.shape, int)
+        for stratum in np.flatnonzero(counts):
+            shares = self._by_strip[:, stratum] / self.areas[stratum]
+            wanted[:, stratum] = rng.multinomial(counts[stratum], shares)
+        points = []
+        needed = np.flatnonzero(wanted.any(axis=1))
+        for path, indexes in groupby(needed, lambda index: self._strips[index][0]):
+            with open_map(path) as file:
+                areas = PixelAreas(file.grid)
+                for index in indexes:
+                    window = self._strips[index][1]
+                    strata, sizes = self._stratify(file, window).ravel(), areas.of(window).ravel()
+                    for stratum in np.flatnonzero(wanted[index]).tolist():
+                        pixels = np.flatnonzero(strata == stratum)
+                        chances = sizes[pixels] / sizes[pixels].sum()
+                        for pixel in rng.choice(pixels, wanted[index, stratum], p=chances):
+                            row, column = divmod(int(pixel), window.width)
+                            points.append(Point(path, column, window.top + row, stratum))
+        return points

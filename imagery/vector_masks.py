@@ -1,0 +1,76 @@
+"""Polygons as a mask."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from rasterio.features import rasterize
+
+from imagery.aoi import boxes
+from imagery.errors import ImageryError
+from imagery.grid import Window
+from imagery.masks import NODATA, Mask
+from imagery.raster import Placed
+from imagery.vectors import Layer, read_layer
+
+CLASS_FIELDS = ("class", "label", "class_name", "classname", "change", "value", "dn")
+BACKGROUND = {"0", "false", "no", "none", "no change", "nochange", "unchanged", "background"}
+
+
+class VectorMask:
+    """Polygons say where objects are, but not where nobody looked.
+
+    So ground outside them is background only on a tile that has one, and only if the file does not
+    draw the background itself.
+    """
+
+    def __init__(self, path: Path, scene: Placed, legend: Sequence[str]) -> None:
+        layer = read_layer(path)
+        classes = _classes(layer, legend)
+        self._outside = NODATA if 0 in classes else 0
+        near, shapes = layer.on(scene)
+        # The background lies under the rest, so that it can be drawn as one surveyed area.
+        order = np.argsort(classes[near] > 0, kind="stable")
+        self._index, self._classes = shapely.STRtree(shapes[order]), classes[near][order]
+
+    def read(self, window: Window) -> Mask:
+        found = np.sort(self._index.query(boxes([window])[0]))
+        mask = np.full((window.height, window.width), NODATA, np.uint8)
+        if found.size:
+            shapes = zip(self._index.geometries[found], self._classes[found].tolist(), strict=True)
+            rasterize(shapes, out=mask, transform=Affine.translation(window.left, window.top))
+        if (mask != NODATA).any():
+            mask[mask == NODATA] = self._outside
+        return mask
+
+
+def _classes(layer: Layer, legend: Sequence[str]) -> NDArray[np.uint8]:
+    field = next((name for name in CLASS_FIELDS if name in layer.fields), None)
+    if field is None and len(legend) == 2:
+        return np.ones(len(layer.shapes), np.uint8)
+    if field is None:
+        raise ImageryError(f"{layer.path} has no field called class. Add one: {', '.join(legend)}.")
+    values, places = np.unique(layer.fields[field].astype(str), return_inverse=True)
+    return np.array([_number(layer, value, legend) for value in values], np.uint8)[places]
+
+
+def _number(layer: Layer, value: str, legend: Sequence[str]) -> int:
+    word = _plain(value).removesuffix(".0")
+    names = {_plain(name): number for number, name in enumerate(legend)}
+    if word in names:
+        return names[word]
+    if len(legend) == 2:  # An empty field is read as "None", and its polygon was still drawn.
+        return int(value == "None" or word not in BACKGROUND)
+    if word.isdecimal() and int(word) < len(legend):
+        return int(word)
+    raise ImageryError(
+        f"{layer.path} has a polygon of the class {value!r}. Use one of {', '.join(legend)}, "
+        "or its number from 0."
+    )
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())

@@ -1,0 +1,11 @@
+<View>
+  <Style>
+    .choose.of-1 { --side: max(240px, min(100vh - 260px, 100vw - 460px)); }
+    .choose.of-2 { --side: max(200px, min(100vh - 300px, 50vw - 230px)); }
+    .choose .pictures { display: flex; flex-wrap: wrap; gap: 12px; }
+    .choose .picture { width: var(--side); }
+  </Style>
+  <Header size="4"/>
+  <Choices name="answer" choice="single-radio" showInline="true" required="true" requiredMessage="Press the key beside your answer."/>
+  <View className="pictures"/>
+</View>

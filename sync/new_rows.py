@@ -1,0 +1,98 @@
+"""The scenes, tiles and entries that surveys make, kept out of the database until all are ready."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import count
+
+import shapely
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from campaign import schema
+from campaign.schema import Entry, Scene, Tile
+from imagery.signatures import Signature
+from ml_backend.selection.strategy import Candidate
+from sync.loop import Loop
+from sync.survey import Survey
+
+
+class NewRows:
+    def __init__(self, loop: Loop, session: Session) -> None:
+        self._loop, self._session = loop, session
+        self._scene_names = {name.casefold() for name in session.scalars(select(Scene.name))}
+        self._tile_names = {name.casefold() for name in session.scalars(select(Tile.name))}
+        self._entries: dict[str, list[Entry]] = {}
+        self._signatures: list[Signature] = []
+        self._widened: dict[Scene, str | None] = {}
+
+    def plan(self, found: Survey, tile_size: int, stored: Scene | None) -> None:
+        """`stored` is the scene, if the campaign has it for a smaller area."""
+        if not (found.tiles or stored):
+            return
+        scene = stored or self._scene(found, tile_size)
+        if stored:
+            earlier = shapely.from_wkt(stored.aoi or "")
+            self._widened[stored] = (found.aoi.shape | earlier).wkt if found.aoi else None
+        self._signatures += [part.signature for part in found.tiles]
+        self._entries[found.files.name] = [
+            Entry(
+                question=self._loop.kind.learned.name,
+                tile=Tile(
+                    scene=scene,
+                    name=_unused(found.name_of(part, scene.name), self._tile_names),
+                    has_gaps=part.has_gaps,
+                    outline=part.outline,
+                    **part.window._asdict(),
+                ),
+            )
+            for part in found.tiles
+        ]
+
+    def of(self, name: str) -> Sequence[Entry]:
+        return self._entries.get(name, [])
+
+    def store(self) -> list[Entry]:
+        """Gives the entries, in the order of the surveys' tiles."""
+        entries = [entry for planned in self._entries.values() for entry in planned]
+        rank_coldly(self._loop, entries, self._signatures)
+        self._session.add_all(entries)
+        self._session.add_all(
+            schema.Signature(
+                tile=entry.tile,
+                score=signature.score,
+                histograms=signature.histograms.astype("<f2").tobytes(),
+            )
+            for entry, signature in zip(entries, self._signatures, strict=True)
+        )
+        for scene, aoi in self._widened.items():
+            scene.aoi = aoi
+        return entries
+
+    def _scene(self, found: Survey, tile_size: int) -> Scene:
+        dates = (date.with_paths(self._loop.campaign.stored_path) for date in found.dates)
+        return Scene(
+            name=_unused(found.files.name, self._scene_names),
+            dates=[date.model_dump(mode="json") for date in dates],
+            layout=list(found.layout),
+            stretches=[asdict(stretch) for stretch in found.stretches],
+            tile_size=tile_size,
+            outline=found.outline,
+            shift=asdict(found.shift) if found.shift else None,
+            aoi=found.aoi.shape.wkt if found.aoi else None,
+        )
+
+
+def rank_coldly(loop: Loop, entries: Sequence[Entry], signatures: Sequence[Signature]) -> None:
+    """The order of work until a model has seen these tiles."""
+    candidates = [Candidate(each.score, each.histograms) for each in signatures]
+    priorities = loop.strategy.priorities(candidates, loop.rng, cold=True)
+    for entry, candidate, priority in zip(entries, candidates, priorities, strict=True):
+        entry.priority, entry.difficulty = priority, candidate.difficulty
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """Tiles are exported under their names, so no two may share one, in any letter case."""
+    candidates = (f"{name}-{n}" if n > 1 else name for n in count(1))
+    unused = next(candidate for candidate in candidates if candidate.casefold() not in taken)
+    taken.add(unused.casefold())
+    return unused

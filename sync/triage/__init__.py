@@ -1,0 +1,1 @@
+"""Triage: one look at each tile, to say whether its change matters before anyone outlines it."""

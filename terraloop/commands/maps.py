@@ -1,0 +1,133 @@
+"""`predict`, `detect` and `polygons`: from files to maps, without a campaign."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from terraloop.commands.context import AoiOption, LeastArea
+from terraloop.commands.output import JsonFlag, print_figures, print_shifts, progress_bar
+from terraloop.errors import UsageError
+
+if TYPE_CHECKING:
+    from imagery.map_outputs import Output
+    from imagery.matching import Match
+    from imagery.registration import Shift
+
+Imagery = Annotated[list[str], typer.Argument(help="BEFORE AFTER, as files, folders or URLs.")]
+Target = Annotated[
+    Path, typer.Option("-o", "--output", help="A .tif, .png, .gpkg, .geojson, .shp or folder.")
+]
+Align = Annotated[bool, typer.Option(help="Co-register the later date to the earlier.")]
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model file.")],
+    imagery: Imagery,
+    output: Target,
+    aoi: AoiOption = None,
+    min_area: LeastArea = 0,
+    align: Align = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Map with a model. If it is stopped, the same command carries on."""
+    from imagery.map_files import Map, MapSpec, numbered_legend
+    from imagery.matching import match
+    from imagery.preparation import prepare
+    from ml_backend.mapping import map_scene
+    from ml_backend.progress import part_of
+    from ml_backend.segmentation import Segmentation
+
+    matches, shifts = match(imagery), {}
+    target = _output(output, matches, [model, *imagery], min_area)
+    loaded = Segmentation().load(model)
+    legend = loaded.record.legend or numbered_legend(loaded.record.recipe.classes)
+
+    def maps() -> Iterator[Map]:
+        for done, files in enumerate(matches):
+            with prepare(files, aoi, align=align) as each:
+                scene = each.scene
+                if scene.aoi and len(matches) == 1 and not scene.tiles(scene.grid.width):
+                    raise UsageError(f"{aoi} lies outside {scene.name}. Check its place.")
+                if each.was_measured:
+                    shifts[files.name] = each.shift
+                watched = part_of(progress, done, len(matches))
+                strips = partial(map_scene, loaded, scene, progress=watched)
+                inputs = model.resolve(), model.stat().st_mtime_ns, scene.identity
+                yield Map(files.name, MapSpec(scene.grid, legend), strips, inputs)
+
+    with progress_bar("Mapping") as progress:
+        saved = target.save(maps())
+    _report({"output": output, **saved}, shifts, as_json)
+
+
+def detect(
+    imagery: Imagery,
+    output: Target,
+    tiles: Annotated[
+        Path | None, typer.Option(help="Also rank the tiles, in a .csv, .gpkg, .geojson or .shp.")
+    ] = None,
+    aoi: AoiOption = None,
+    min_area: LeastArea = 0,
+    align: Align = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Map change of any kind, with no model and no labels."""
+    from imagery.matching import match
+    from imagery.tile_lists import check_list_path, write_tiles
+    from sync.detection import Detection
+
+    if len(imagery) != 2:
+        raise UsageError(f"Change takes two dates, not {len(imagery)}. Give BEFORE and AFTER.")
+    if tiles:
+        check_list_path(tiles)
+    matches = match(imagery)
+    target = _output(output, matches, imagery, min_area)
+    detection = Detection(matches, aoi, align=align, ranks=bool(tiles))
+    with progress_bar("Comparing") as progress:
+        saved = target.save(detection.maps(progress))
+    if tiles:
+        write_tiles(tiles, detection.ranked_tiles())
+    _report({"output": output, **saved}, detection.shifts, as_json)
+
+
+def polygons(
+    source: Annotated[Path, typer.Argument(metavar="MAP", help="A map, or any mask.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="A .gpkg, .geojson or .shp.")],
+    min_area: LeastArea = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Outline a map's objects, each with its class, confidence and true area."""
+    from imagery.layers import driver_of
+    from imagery.map_files import open_map
+    from imagery.pixel_areas import HECTARE
+    from imagery.polygon_files import write_polygons
+    from imagery.polygons import polygons_of
+
+    driver_of(output)
+    with progress_bar("Outlining") as progress, open_map(source) as file:
+        found = polygons_of(file, min_area, progress)
+    write_polygons(output, {source.stem: found})
+    area = float(found.area.sum())
+    total = {"hectares": area / HECTARE} if found.grid.is_on_earth else {"pixels": int(area)}
+    print_figures({"output": output, "polygons": len(found.shapes), **total}, as_json)
+
+
+def _output(
+    path: Path, matches: Sequence["Match"], inputs: Sequence[str | Path], least_area: float
+) -> "Output":
+    from imagery.map_outputs import Output
+
+    if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
+        raise UsageError(f"{path} is one of the inputs. Name another output.")
+    return Output(path, matches[0].by_stem or path.is_dir(), least_area)
+
+
+def _report(
+    figures: Mapping[str, object], shifts: Mapping[str, "Shift | None"], as_json: bool
+) -> None:
+    print_figures({**figures, "shifts": shifts} if as_json else figures, as_json)
+    if not as_json:
+        print_shifts(shifts)
