@@ -116,7 +116,7 @@ def main() -> None:
         seen = sum(length for _, length in spans(side, model.window)) ** 2
         tiles, windows = bare_speed(model, 256), bare_speed(model, model.window)
         print(
-            f"  mapped {side**2 / seconds / 1e6:.1f} Mpx/s, or {seen / seconds / 1e6:.1f} with overlaps"
+            f"  mapped {side**2 / seconds / 1e6:.1f} Mpx/s, {seen / seconds / 1e6:.1f} overlapped"
         )
         print(f"  bare {tiles / 1e6:.1f} on tiles of 256, {windows / 1e6:.1f} on windows")
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -66,8 +66,9 @@ def write_map(path: Path, made: Map) -> None:
     parts = _parts_folder(path, spec.tags[INPUTS_TAG])
     with rasterio.Env(**GDAL_OPTIONS), _unwritable(path):
         done = len(list(parts.glob("*.tif")))
-        for index, strip in enumerate(ahead(made.strips_from(done)), done):
-            _write_part(parts / f"{index:06}.tif", strip, spec)
+        with closing(ahead(made.strips_from(done))) as strips:
+            for index, strip in enumerate(strips, done):
+                _write_part(parts / f"{index:06}.tif", strip, spec)
         (parts / "mosaic").write_bytes(_mosaic(sorted(parts.glob("*.tif")), spec))
         rasterio.shutil.copy(parts / "mosaic", parts / "map", "COG", num_threads="all_cpus", **COG)
     (parts / "map").replace(path)

@@ -39,7 +39,7 @@ def map_scene(
 ) -> Iterator[Strip]:
     """A strip for each row of windows from the `first` on, the same wherever it starts."""
     width, height = scene.grid.width, scene.grid.height
-    rows, columns = spans(height, model.window), _spans(width, model.window)
+    rows, columns = spans(height, model.window), spans(width, model.window)
     begun = range(max(first - 1, 0), len(rows))  # A row fades in from the one above it.
     windows = [Window(x, rows[n][0], w, rows[n][1]) for n in begun for x, w in columns]
     predicted = groupby(_predict(model, scene, windows), lambda pair: pair[0].top)

@@ -57,11 +57,11 @@ def estimate(counts: ArrayLike, areas: ArrayLike, mapped: ArrayLike | None = Non
     table, sizes = np.asarray(counts, float), np.asarray(areas, float)
     said = np.arange(sizes.size) if mapped is None else np.asarray(mapped)
     _check(table, sizes, said)
-    table, said, sizes = (each[sizes > 0] for each in (table, said, sizes))
+    table, said, sizes = table[sizes > 0], said[sizes > 0], sizes[sizes > 0]
     points = table.sum(axis=1)
     classes = []
     for number, hits in enumerate(table.T):
-        own = np.where(said == number, sizes, 0).astype(float)
+        own = np.where(said == number, sizes, 0.0)
         found, missed = _total(hits, points, own), _total(hits, points, sizes - own)
         users = _total(hits, points, own / own.sum()) if own.any() else None
         producers = _share(found, missed) if hits.any() else None

@@ -22,6 +22,10 @@ def project_id(address: str) -> int:
     return int(address.partition("@")[0])
 
 
+def queue_name(title: str, owner: str) -> str:
+    return (f"{title}: {owner}" if title else owner)[:LONGEST_TITLE]
+
+
 def arrange(
     studio: Studio, links: Links, campaign_id: str, queue: QueueSpec, address: str | None
 ) -> str:
@@ -55,7 +59,7 @@ def _address(project: Any) -> str:
 
 
 def _settings(queue: QueueSpec, marker: str) -> dict[str, Any]:
-    name = ": ".join(filter(None, [queue.question.title, queue.owner]))
+    name = queue_name(queue.question.title, queue.owner)
     if queue.paused:
         title, advice = f"Paused: {name}", "No new tasks for now. Ask your admin."
     else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import httpx
 
+from sync.channels.projects import queue_name
 from terraloop.errors import UsageError
 
 
@@ -15,7 +16,7 @@ class Account:
         self.http = httpx.Client(
             base_url=httpx.URL(invite_link).join("/"), timeout=60, trust_env=False
         )
-        self._project: int | None = None
+        self._projects: dict[str, int] = {}
         for form in ("/user/login/", invite_link):
             self.http.get(form)
             fields = {"email": email, "password": password, "persist_session": "on"}
@@ -24,18 +25,18 @@ class Account:
                 return
         raise UsageError(f"Cannot sign {email} in to Label Studio. Start the demo in a new folder.")
 
-    def project(self) -> int | None:
-        """The id of this person's queue, once they have one."""
-        if self._project is None:
-            query = {"title": self.email, "include": "id,title"}
+    def project(self, title: str = "") -> int | None:
+        """The id of this person's queue for the question of that title, once they have one."""
+        name = queue_name(title, self.email)
+        if name not in self._projects:
+            query = {"title": name, "include": "id,title"}
             found = self.http.get("/api/projects/", params=query).raise_for_status().json()
-            titles = {project["title"]: project["id"] for project in found["results"]}
-            self._project = titles.get(self.email)
-        return self._project
+            self._projects |= {project["title"]: project["id"] for project in found["results"]}
+        return self._projects.get(name)
 
-    def next_task(self) -> dict[str, Any] | None:
+    def next_task(self, title: str = "") -> dict[str, Any] | None:
         """What "Label All Tasks" would show."""
-        if (project := self.project()) is None:
+        if (project := self.project(title)) is None:
             return None
         reply = self.http.get(f"/api/projects/{project}/next/")
         if reply.status_code == HTTPStatus.NOT_FOUND:

@@ -20,22 +20,6 @@ from tests.support.servers import free_ports, terraloop
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """The command in this process, from a scratch folder. Gives what it printed, or its error."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, fails=False):
-        monkeypatch.setattr(sys, "argv", ["terraloop", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            cli.main()
-        output = capsys.readouterr().out
-        assert bool(stopped.value.code) == fails, stopped.value.code
-        return stopped.value.code if fails else output
-
-    return run
-
-
 def test_help_imports_nothing_heavy():
     script = "import sys, terraloop.cli as cli; cli.app(['--help'], standalone_mode=False)"
     script += "; print(*sys.modules)"
@@ -176,6 +160,16 @@ def test_evaluate_headlines_change_and_leaves_out_nodata(run, tmp_path):
         ("simulate . --strategy smart", "no method called 'smart'"),
         ("simulate . --team careful,lazy", "no profile 'lazy'"),
         ("export .", "did not export"),
+        ("export map.tif", "no imagery to map"),
+        ("export map.tif --format gpkg", "not named like gpkg"),
+        ("export data --min-area 5", "are for maps"),
+        ("area", "no model to map with"),
+        ("triage", "Triage is off"),
+        ("add a.tif b.tif --aoi a.tif", "is not GeoJSON"),
+        ("detect a.tif -o map.tif", "takes two dates"),
+        ("detect a.tif b.tif -o map.jpg", "Cannot write map.jpg"),
+        ("detect a.tif b.tif -o map.tif --min-area 5", "is for polygons"),
+        ("polygons a.tif -o map.kml", "Cannot write map.kml"),
         ("train . -o m", "no training images"),
         ("predict m a.tif b.tif -o map.tif", "m does not exist"),
         ("demo --folder .", "is a real campaign"),

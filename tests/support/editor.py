@@ -1,6 +1,7 @@
 """Label Studio's editor in Chromium, as an annotator uses it."""
 
 import io
+import os
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urljoin
@@ -72,6 +73,11 @@ class Editor:
     @property
     def key(self):
         return self.page.locator(".task-css style").text_content().split("/")[-2]
+
+    def keep_picture(self, name):
+        """For a person to look at, where SCREENSHOTS names a folder."""
+        if folder := os.environ.get("SCREENSHOTS"):
+            self.page.screenshot(path=f"{folder}/{name}.png")
 
     def settle(self):
         self.frame.locator("canvas").first.wait_for()

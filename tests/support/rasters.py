@@ -2,8 +2,12 @@
 
 import numpy as np
 import rasterio
+import shapely
 from affine import Affine
 from PIL import Image
+from scipy import ndimage
+
+from imagery.layers import write_layer
 
 UTM = "EPSG:32633"
 
@@ -47,3 +51,21 @@ def chips(folder, count, name="chip{}".format, seed=0, side=64):
         for part, pixels in zip(("A", "B", "label"), pair(rng, side, index % 4), strict=True):
             picture(folder / part / f"{name(index)}.png", pixels)
     return folder / "A", folder / "B", folder / "label"
+
+
+def ground(rng, side, bands=3):
+    """16-bit texture with edges at every scale, as (bands, side, side)."""
+    noise = sum(s * ndimage.gaussian_filter(rng.normal(size=(side, side)), s) for s in (1.5, 4, 12))
+    own = ndimage.gaussian_filter(rng.normal(size=(bands, side, side)), 3, axes=(1, 2))
+    return (3000 + 600 * (noise + 3 * own)).astype(np.uint16)
+
+
+def layer(path, shapes, crs=UTM, **fields):
+    columns = {name: np.array(values, dtype=object) for name, values in fields.items()}
+    write_layer(path, np.array(shapes, dtype=object), columns, crs, "Unknown")
+    return path
+
+
+def box_of(left, top, right, bottom):
+    """Of the pixels of a GeoTIFF at `origin()`."""
+    return shapely.box(*origin() @ (left, bottom), *origin() @ (right, top))
