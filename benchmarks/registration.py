@@ -39,6 +39,5 @@ if __name__ == "__main__":
         false = sum(
             bool(measured(Pixels(np.stack([before, x]), pixels.valid), windows)) for x in unrelated
         )
-        print(
-            f"{name:12} own {own}, median {np.median(found):.2f}, worst {found.max():.2f}, false {false}/10"
-        )
+        typical = f"median {np.median(found):.2f}, worst {found.max():.2f}"
+        print(f"{name:12} own shift {own}, error {typical}, {false} of 10 unrelated pairs matched")

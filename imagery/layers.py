@@ -1,5 +1,6 @@
 """Writing shapes with their fields as GeoPackage, GeoJSON or shapefile."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Mapping
@@ -45,6 +46,7 @@ def write_layer(
             shapely.to_wkb(shapes),
             list(fields.values()),
             list(fields),
+            layer=re.sub(r"^\W+|^gpkg", "", path.stem) or "layer" if driver == "GPKG" else None,
             driver=driver,
             geometry_type=kind,
             crs=crs,

@@ -24,7 +24,7 @@ GDAL_OPTIONS = {
     # Otherwise the missing part of a cut-off JPEG or PNG is read as blank pixels.
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
-    "GDAL_CACHEMAX": 256 * 2**20,
+    "GDAL_CACHEMAX": 128 * 2**20,
     "GDAL_HTTP_CONNECTTIMEOUT": "15",
     "GDAL_HTTP_TIMEOUT": "120",
     "GDAL_HTTP_MAX_RETRY": "3",
@@ -59,6 +59,7 @@ class Raster:
         self.palette: NDArray[np.uint8] | None = None
         if roles[0] == ColorInterp.palette:
             self.palette = np.array(list(source.colormap(1).values()), np.uint8)[:, :3]
+        self.is_in_rows: bool = source.block_shapes[0][1] >= source.width
         self.is_warped = view is not source
         self._source, self._view = source, view
         self._alpha = view.count if view.colorinterp[-1] == ColorInterp.alpha else None
@@ -106,10 +107,11 @@ def open_raster(
             _check_bands(name, source)
             grid = own_grid(source)
             value = untagged_fill(source) if fill == "auto" else fill
-            is_moved = onto is not None and _needs_warping(name, grid, onto)
-            grid = onto.grid if onto and is_moved else grid
-            if is_moved or grid.transform != source.transform:
-                view = stack.enter_context(_warped(source, grid, is_mask, value))
+            if grid.transform != source.transform:  # It is placed by control points.
+                view = stack.enter_context(_warped(source, None, is_mask, value))
+            if onto is not None and _needs_warping(name, grid, onto):
+                grid = onto.grid
+                view = stack.enter_context(_warped(view, grid, is_mask, value))
         raster = Raster(name, source, view, grid, value)
         if is_mask and raster.band_names[0] == CLASS_BAND:
             raster.indexes = [1]
@@ -125,18 +127,16 @@ def _check_bands(name: str, source: Any) -> None:
         raise ImageryError(f"{name} holds complex numbers. Save their amplitude as a GeoTIFF.")
 
 
-def _warped(source: Any, grid: Grid, is_mask: bool, fill: float | None) -> Any:
+def _warped(source: Any, grid: Grid | None, is_mask: bool, fill: float | None) -> Any:
     is_smooth = not is_mask and source.colorinterp[0] != ColorInterp.palette
     nodata: dict[str, float | None] = {} if fill is None else {"src_nodata": fill}
     if is_mask and source.nodata == 0:  # That is the background, and not the unknown.
         nodata = {"src_nodata": None}
+    crs = source.crs or unstated_crs(source)
     return WarpedVRT(
         source,
-        src_crs=source.crs or unstated_crs(source),
-        crs=grid.crs,
-        transform=grid.transform,
-        width=grid.width,
-        height=grid.height,
+        src_crs=crs,
+        **(vars(grid) if grid else {"crs": crs}),
         resampling=Resampling.bilinear if is_smooth else Resampling.nearest,
         add_alpha=ColorInterp.alpha not in source.colorinterp,
         **nodata,

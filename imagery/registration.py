@@ -16,7 +16,9 @@ from imagery.scene import Pixels, Scene
 SIDE = 384  # Holds any tile of about 256 pixels.
 REACH = 64  # The largest shift that is looked for.
 SMOOTHING = 0.9
-CLEAR_LEAD = 1.3  # Of the best match over any other.
+# The best match must lead any other by so much. Or, among many pixels, by a little, and stand so
+# many deviations above the rest: unrelated scenes reach 1.3 and 5.
+CLEAR_LEAD, SLIGHT_LEAD, DEVIATIONS, MANY_PIXELS = 1.5, 1.1, 6.3, 256 * 256
 PEAK = 5  # Pixels from the best match that are still part of it.
 FEWEST_PIXELS = 24 * 24
 # Pixels. Under this, resampling would blur more than it mends.
@@ -60,7 +62,9 @@ def measure(sample: Sequence[Pixels]) -> tuple[float, float] | None:
     surface = fft.ifft2(cross).real[np.ix_(lags, lags)]
     row, column = np.unravel_index(surface.argmax(), surface.shape)
     is_far = np.hypot(*np.ix_(lags - lags[row], lags - lags[column])) > PEAK
-    if not surface[row, column] > CLEAR_LEAD * max(surface[is_far].max(), 0):
+    best, are_many = surface[row, column], sum(p.valid.sum() for p in usable) > MANY_PIXELS
+    lead = SLIGHT_LEAD if are_many and best > DEVIATIONS * surface.std() else CLEAR_LEAD
+    if not best > lead * max(surface[is_far].max(), 0):
         return None
     # The same surface, worked out finely around its peak (Guizar-Sicairos and others, 2008).
     rows, columns = (lags[index] + np.linspace(-1, 1, 201) for index in (row, column))

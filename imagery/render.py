@@ -47,6 +47,8 @@ def fit_stretches(
     if scene.layout.bands <= 3 and all(date.is_8_bit for date in scene.dates):
         if not balance:
             return [Stretch(bands, [0.0] * 3, [255.0] * 3) for _ in scene.dates]
+        # One gain for all three, since a picture's colours are what people go by.
+        mean, deviation = (x.mean(axis=1, keepdims=True).repeat(3, 1) for x in (mean, deviation))
         low, high = (np.array([[0], [255]]) - mean[-1]) / deviation[-1]
     else:
         lows, middles, highs = (baseline.percentiles[..., bands] - mean) / deviation

@@ -17,7 +17,7 @@ from imagery.bands import Bands, open_bands
 from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
 
-RUN_BYTES = 32 * 2**20
+RUN_BYTES, ROW_BYTES = 4 * 2**20, 128 * 2**20
 
 
 class Layout(NamedTuple):
@@ -138,7 +138,8 @@ class Scene:
 
     def read_runs(self, windows: Iterable[Window]) -> Iterator[list[Pixels]]:
         """Neighbours in a row are read at once, which a file that is saved in rows needs."""
-        for run in _runs(windows, RUN_BYTES // self.layout.pixel_bytes):
+        in_rows = any(raster.is_in_rows for date in self.dates for raster in date.rasters)
+        for run in _runs(windows, (ROW_BYTES if in_rows else RUN_BYTES) // self.layout.pixel_bytes):
             whole = run[0]._replace(width=run[-1].left + run[-1].width - run[0].left)
             row, parts = self.read(whole), (window.within(whole) for window in run)
             yield [Pixels(row.bands[part], row.valid[part]) for part in parts]

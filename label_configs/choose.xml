@@ -4,6 +4,7 @@
     .choose.of-2 { --side: max(200px, min(100vh - 300px, 50vw - 230px)); }
     .choose .pictures { display: flex; flex-wrap: wrap; gap: 12px; }
     .choose .picture { width: var(--side); }
+    .choose .lsf-toolbar { display: none; }
   </Style>
   <Header size="4"/>
   <Choices name="answer" choice="single-radio" showInline="true" required="true" requiredMessage="Press the key beside your answer."/>

@@ -6,7 +6,6 @@ from itertools import chain, groupby, tee
 
 import numpy as np
 
-from imagery.ahead import ahead
 from imagery.grid import Window
 from imagery.map_files import Strip
 from imagery.scene import Readable
@@ -76,7 +75,7 @@ def _predict(
 ) -> Iterator[tuple[Window, Prediction]]:
     """Of the windows that have anything to map."""
     windows = scene.aoi.touching(windows) if scene.aoi else windows
-    read = zip(windows, chain.from_iterable(ahead(scene.read_runs(windows))), strict=True)
+    read = zip(windows, chain.from_iterable(scene.read_runs(windows)), strict=True)
     ours, theirs = tee((window, pixels) for window, pixels in read if pixels.valid.any())
     predictions = model.predict(pixels for _, pixels in theirs)
     return ((window, found) for found, (window, _) in zip(predictions, ours, strict=True))

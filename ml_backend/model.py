@@ -30,7 +30,7 @@ MIRRORS = ([-1], [-2], [-1, -2])
 LARGEST_WINDOW, MARGIN = 1024, 64
 # Input pixels at a time. A processor is fastest on what stays in its cache.
 BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
-WINDOWS = {"cpu": 416, "cuda": 1024}
+WINDOWS = {"cpu": 512, "cuda": 1024}
 
 
 class Description(BaseModel, frozen=True):
@@ -103,7 +103,7 @@ class SegmentationModel:
 
     @property
     def window(self) -> int:
-        return WINDOWS[self.device.type] * self.description.scaling.shrink
+        return WINDOWS[self.device.type] + 256 * (self.description.scaling.shrink - 1)
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
         work = partial(self._predict, self._for_inference)

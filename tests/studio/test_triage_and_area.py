@@ -52,11 +52,10 @@ def tile_of(run, key):
 
 def press_in_browser(run, title, key):
     """Gives the label that the key made."""
-    eventually(lambda: run.account.next_task(title))
+    task = eventually(lambda: run.account.next_task(title))["data"]["key"]
     run.editor.label_all_tasks(run.url, run.account.project(title))
     run.editor.press("Escape", key)
     run.editor.keep_picture(title)
-    task = run.editor.picture.get_attribute("src").split("/")[-2]
     run.editor.finish()
     label = select(Label.value).join(Entry).join(Assignment).filter_by(key=task)
     with run.loop.campaign.session() as session:

@@ -45,7 +45,7 @@ def switch(campaign, **triage):
 
 @pytest.fixture
 def decoys(tmp_path, rng):
-    """One tile in five has a bright square that matters. Two have a larger dark one that does not."""
+    """A tile in five has a bright square that matters. Two have a larger dark one."""
     for index in range(100):
         before, after, mask = pair(rng, objects=int(index % 5 == 0))
         if index % 5 > 2:
