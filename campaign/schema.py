@@ -120,6 +120,7 @@ class Entry(Base):
     ranking: Mapped[int] = mapped_column(default=0)  # 0 is the cold start.
     staleness: Mapped[int] = mapped_column(default=Staleness.CURRENT, index=True)
     inherited: Mapped[bool] = mapped_column(default=False)  # The team had finished it already.
+    is_reopened: Mapped[bool] = mapped_column(default=False)  # A model contradicted its label.
 
     tile: Mapped[Tile] = relationship()
     label: Mapped["Label | None"] = relationship(

@@ -25,7 +25,7 @@ SENSORS = {
 SAME_GROUND = 0.1  # Of the width. Coarser bands end a little further out.
 
 
-def band_sets(paths: Iterable[Path]) -> tuple[dict[str, Acquisition], list[Path]]:
+def band_sets(paths: Iterable[Path]) -> tuple[list[tuple[str, Acquisition]], list[Path]]:
     """The scenes among some files, by name, and the files that belong to none.
 
     Whatever else is named after such a scene is its quality mask or its preview, and is dropped.
@@ -35,11 +35,11 @@ def band_sets(paths: Iterable[Path]) -> tuple[dict[str, Acquisition], list[Path]
     named = [(found, path) for path in paths if (found := _BAND.fullmatch(path.stem))]
     for found, path in sorted(named, key=lambda pair: int(pair[0]["metres"] or 0)):
         groups[_home(path), found["scene"]].setdefault(found["band"].lower(), path)
-    scenes, prefixes = {}, defaultdict(list)
+    scenes, prefixes = [], defaultdict(list)
     for (folder, prefix), files in groups.items():
         if _show_one_place(list(files.values())):
             name = prefix[:-1] or folder.absolute().name
-            scenes[name] = stacked({band: str(path) for band, path in files.items()}, name)
+            scenes.append((name, stacked({band: str(path) for band, path in files.items()}, name)))
             prefixes[folder].append(prefix)
     rest = [path for path in paths if not path.name.startswith(tuple(prefixes[_home(path)]))]
     return scenes, rest

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import shapely
@@ -64,8 +64,8 @@ def pair_by_date(scenes: Sequence[Named]) -> list[Match]:
     return pairs
 
 
-def date_in(text: str) -> date | None:
-    """The first. A month or a year alone is taken as its first day."""
+def date_in(text: str, *, exact: bool = False) -> date | None:
+    """The first. A month, or unless `exact` a year alone, is taken as its first day."""
     for year, _, month, day in _DAY.findall(text):
         with suppress(ValueError):
             return date(int(year), int(month), int(day))
@@ -80,8 +80,8 @@ def date_in(text: str) -> date | None:
     for year, month in _MONTH.findall(text):
         with suppress(ValueError):
             return date(int(year), int(month), 1)
-    years = set(_YEAR.findall(text))
-    return date(int(years.pop()), 1, 1) if len(years) == 1 else None
+    years = {int(year) for year in _YEAR.findall(text) if int(year) <= datetime.now(UTC).year}
+    return date(years.pop(), 1, 1) if len(years) == 1 and not exact else None
 
 
 class _Dated:
@@ -111,7 +111,7 @@ def _key(acquisition: Acquisition) -> tuple[str, ...]:
 
 
 def _dates(texts: Sequence[str]) -> Iterator[date]:
-    return filter(None, map(date_in, texts))
+    return filter(None, (date_in(text, exact=exact) for exact in (True, False) for text in texts))
 
 
 def _folder(acquisition: Acquisition) -> str:

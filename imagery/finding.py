@@ -29,11 +29,11 @@ def find(address: Address, *, deep: bool = False) -> list[Named]:
     folder = Path(address)
     files = sorted(_visible_files(folder))
     near = files if deep else [path for path in files if path.parent == folder]
-    found = list(_items(near))
-    listed = {Path(file).resolve() for _, item in found for file in item.files if is_path(file)}
+    items = dict(_items(near))
+    found, listed = list(items.values()), {file for path in items for file in stac.assets_of(path)}
     images = [path for path in files if path.suffix.lower() in SUFFIXES]
     scenes, rest = band_sets(path for path in images if not (listed and path.resolve() in listed))
-    found += scenes.items()
+    found += scenes
     found += [(path.stem, Acquisition.of(path)) for path in rest if deep or path.parent == folder]
     if not found:
         raise ImageryError(
@@ -44,7 +44,7 @@ def find(address: Address, *, deep: bool = False) -> list[Named]:
 
 def _visible_files(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
-        if path.name.startswith((".", "__MACOSX")):
+        if path.name.startswith((".", "__MACOSX", "QI_DATA")):
             continue
         if path.suffix.lower() not in SUFFIXES and path.is_dir():
             if not (path.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
@@ -53,7 +53,7 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _items(paths: Iterable[Path]) -> Iterator[Named]:
+def _items(paths: Iterable[Path]) -> Iterator[tuple[Path, Named]]:
     for path in filter(stac.names_an_item, paths):
         with suppress(ImageryError):  # Scenes come with other JSON too.
-            yield stac.read_item(path)
+            yield path, stac.read_item(path)

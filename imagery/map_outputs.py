@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from imagery.acquisition import Address
 from imagery.errors import ImageryError
 from imagery.layers import DRIVERS
 from imagery.map_files import Map, open_map, write_map
@@ -34,6 +35,13 @@ class Output:
     @property
     def is_vector(self) -> bool:
         return self.path.suffix.lower() in DRIVERS
+
+    def check_spares(self, inputs: Iterable[Address], names: Iterable[str]) -> None:
+        """Maps are named after their scenes, as the scenes' own files often are."""
+        inside = (self.path / f"{name}{suffix}" for name in names for suffix in RASTERS)
+        if written := {p.resolve() for p in (self.path, *inside) if p.exists()}:
+            for path in written.intersection(Path(each).resolve() for each in inputs):
+                raise ImageryError(f"{path} is one of the inputs. Name another output.")
 
     def save(self, maps: Iterable[Map]) -> dict[str, int]:
         """Gives how many maps, or how many polygons."""

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -68,6 +69,12 @@ class Raster:
     @property
     def tags(self) -> dict[str, str]:
         return {**self._source.tags(), **self._source.tags(ns="IMAGERY")}
+
+    @property
+    def stamps(self) -> list[object]:
+        """The size and time of each file behind it. One on a server is trusted for the day."""
+        found = (Path(file).stat() if is_path(file) else None for file in self._source.files)
+        return [(s.st_size, s.st_mtime_ns) if s else datetime.now(UTC).date() for s in found]
 
     def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """Pixels as (bands, height, width), and which of them hold data."""

@@ -18,7 +18,7 @@ REACH = 64  # The largest shift that is looked for.
 SMOOTHING = 0.9
 # The best match must lead any other by so much. Or, among many pixels, by a little, and stand so
 # many deviations above the rest: unrelated scenes reach 1.3 and 5.
-CLEAR_LEAD, SLIGHT_LEAD, DEVIATIONS, MANY_PIXELS = 1.5, 1.1, 6.3, 256 * 256
+CLEAR_LEAD, SLIGHT_LEAD, DEVIATIONS, MANY_PIXELS = 1.5, 1.05, 5.8, 256 * 256
 PEAK = 5  # Pixels from the best match that are still part of it.
 FEWEST_PIXELS = 24 * 24
 # Pixels. Under this, resampling would blur more than it mends.

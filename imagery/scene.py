@@ -1,6 +1,5 @@
 """The images of one place, one for each date, on the first image's grid."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from imagery.acquisition import Acquisition, Address, is_path
+from imagery.acquisition import Acquisition, Address
 from imagery.aoi import Aoi
 from imagery.bands import Bands, open_bands
 from imagery.errors import ImageryError
@@ -123,13 +122,9 @@ class Scene:
     @property
     def identity(self) -> object:
         """Differs if its files, or how they are read, have changed."""
-        files = [file for date in self.acquisitions for file in date.files if is_path(file)]
-        stamps = [(found.st_size, found.st_mtime_ns) for found in map(os.stat, files)]
-        return (
-            [a.with_paths(Path.resolve) for a in self.acquisitions],
-            stamps,
-            self.aoi and self.aoi.shape.wkb,
-        )
+        stamps = [raster.stamps for date in self.dates for raster in date.rasters]
+        aoi = self.aoi.shape.wkb if self.aoi else None
+        return [date.with_paths(Path.resolve) for date in self.acquisitions], stamps, aoi
 
     def read(self, window: Window | None = None) -> Pixels:
         patches = [date.read(window or self.grid.whole) for date in self.dates]

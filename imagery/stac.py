@@ -88,6 +88,12 @@ def read_item(address: Address) -> tuple[str, Acquisition]:
     return name, found.model_copy(update={"taken": moment and moment.date()})
 
 
+def assets_of(path: Path) -> set[Path]:
+    """All the files that a saved item lists, previews among them."""
+    assets = _Item.model_validate_json(_fetch(path)).assets.values()
+    return {(path.parent / asset.href).resolve() for asset in assets if is_path(asset.href)}
+
+
 def _fetch(address: Address) -> bytes:
     if is_path(address):
         with Path(address).open("rb") as file:

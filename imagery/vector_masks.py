@@ -16,8 +16,11 @@ from imagery.masks import NODATA, Mask
 from imagery.raster import Placed
 from imagery.vectors import Layer, read_layer
 
+OUTSIDE = NODATA - 1
 CLASS_FIELDS = ("class", "label", "class_name", "classname", "change", "value", "dn")
 BACKGROUND = {"0", "false", "no", "none", "no change", "nochange", "unchanged", "background"}
+BACKGROUND |= {"n", "no changes", "not changed", "stable"}
+UNKNOWN = {"cannot tell", "cloud", "ignore", "nodata", "no data", "unknown", "unsure", "-1"}
 
 
 class VectorMask:
@@ -30,7 +33,7 @@ class VectorMask:
     def __init__(self, path: Path, scene: Placed, legend: Sequence[str]) -> None:
         layer = read_layer(path)
         classes = _classes(layer, legend)
-        self._outside = NODATA if 0 in classes else 0
+        self._outside = 0 if is_background(legend[0]) and 0 not in classes else NODATA
         near, shapes = layer.on(scene)
         # The background lies under the rest, so that it can be drawn as one surveyed area.
         order = np.argsort(classes[near] > 0, kind="stable")
@@ -38,13 +41,17 @@ class VectorMask:
 
     def read(self, window: Window) -> Mask:
         found = np.sort(self._index.query(boxes([window])[0]))
-        mask = np.full((window.height, window.width), NODATA, np.uint8)
+        mask = np.full((window.height, window.width), OUTSIDE, np.uint8)
         if found.size:
             shapes = zip(self._index.geometries[found], self._classes[found].tolist(), strict=True)
             rasterize(shapes, out=mask, transform=Affine.translation(window.left, window.top))
-        if (mask != NODATA).any():
-            mask[mask == NODATA] = self._outside
+        mask[mask == OUTSIDE] = self._outside if (mask < OUTSIDE).any() else NODATA
         return mask
+
+
+def is_background(name: str) -> bool:
+    """Whether a class is the absence of objects, and not a cover in its own right."""
+    return _plain(name) in BACKGROUND or name == "Class 0"
 
 
 def _classes(layer: Layer, legend: Sequence[str]) -> NDArray[np.uint8]:
@@ -54,7 +61,13 @@ def _classes(layer: Layer, legend: Sequence[str]) -> NDArray[np.uint8]:
     if field is None:
         raise ImageryError(f"{layer.path} has no field called class. Add one: {', '.join(legend)}.")
     values, places = np.unique(layer.fields[field].astype(str), return_inverse=True)
-    return np.array([_number(layer, value, legend) for value in values], np.uint8)[places]
+    numbers = np.array([_number(layer, value, legend) for value in values], np.uint8)
+    if len(legend) == 2 and numbers.all() and len(set(values[numbers == 1]) - {"None"}) > 1:
+        raise ImageryError(
+            f"{layer.path} has the values {', '.join(values[:8])} in its field {field}. Call any "
+            "that mean no change `no change`, or rename the field if all of them are change."
+        )
+    return numbers[places]
 
 
 def _number(layer: Layer, value: str, legend: Sequence[str]) -> int:
@@ -62,6 +75,8 @@ def _number(layer: Layer, value: str, legend: Sequence[str]) -> int:
     names = {_plain(name): number for number, name in enumerate(legend)}
     if word in names:
         return names[word]
+    if {word, value} & UNKNOWN:
+        return NODATA
     if len(legend) == 2:  # An empty field is read as "None", and its polygon was still drawn.
         return int(value == "None" or word not in BACKGROUND)
     if word.isdecimal() and int(word) < len(legend):

@@ -8,13 +8,17 @@ from imagery.masks import NODATA
 from imagery.scene import Pixels
 from ml_backend.samples import Sample
 
+TRIM = 0.06  # Of a chip, at most, from each side.
 ON_OBJECT = 0.6  # Change is rare, so this share of crops is placed over some.
 
 
 class Crops:
     """Squares of `side` pixels, turned and mirrored. A smaller tile is padded with nodata."""
 
-    def __init__(self, samples: Sequence[Sample], side: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], side: int, rng: np.random.Generator, turns: int = 4
+    ) -> None:
+        self._turns = turns
         self._samples = samples
         self._side = side
         self._rng = rng
@@ -44,7 +48,7 @@ class Crops:
         return np.subtract(sample.mask.shape, self._side).clip(0).astype(np.int64)
 
     def _cut(self, sample: Sample, top: int, left: int) -> Sample:
-        turns, mirror = int(self._rng.integers(4)), int(self._rng.choice((1, -1)))
+        turns, mirror = int(self._rng.integers(self._turns)), int(self._rng.choice((1, -1)))
         parts = []
         for array, fill in (
             (sample.pixels.bands, 0),
@@ -60,3 +64,30 @@ class Crops:
             parts.append(np.rot90(part, turns, (-2, -1))[..., ::mirror])
         bands, valid, mask = parts
         return Sample(Pixels(bands, valid), mask, sample.weight)
+
+
+class WholeChips:
+    """For a classifier: whole tiles at one size, turned and mirrored, with a little cut off."""
+
+    def __init__(self, samples: Sequence[Sample], side: int, rng: np.random.Generator) -> None:
+        self._samples, self._rng = samples, rng
+        self._side = min(side, int(np.median([max(s.pixels.valid.shape) for s in samples])))
+        # A rare class is drawn more often than it occurs, but not as often as a common one.
+        classes = np.array([sample.mask.item() for sample in samples])
+        self._weights = (np.bincount(classes)[classes] ** -0.5).cumsum()
+
+    def draw(self, count: int) -> list[Sample]:
+        drawn = np.searchsorted(self._weights, self._rng.random(count) * self._weights[-1])
+        return [self._cut(self._samples[index]) for index in drawn]
+
+    def _cut(self, sample: Sample) -> Sample:
+        rng, pixels = self._rng, sample.pixels
+        start, end = rng.uniform(0, TRIM, (2, 2))
+        shares = np.linspace(start, 1 - end, self._side, axis=1)
+        rows, columns = (
+            (along * (length - 1)).round().astype(int)[:: rng.choice((1, -1))]
+            for along, length in zip(shares, pixels.valid.shape, strict=True)
+        )
+        is_turned = rng.random() < 0.5
+        part = (..., rows, columns[:, None]) if is_turned else (..., rows[:, None], columns)
+        return Sample(Pixels(pixels.bands[part], pixels.valid[part]), sample.mask, sample.weight)

@@ -1,10 +1,12 @@
-"""Labelled folders: `{train,val,test}/{A,B,label}`, or `{image,label}` for one date."""
+"""Labelled folders: `{train,val,test}/{A,B,label}`, `{image,label}`, or one for each class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from imagery.class_maps import count_classes, open_labels
+import numpy as np
+
+from imagery.class_maps import MAX_CLASSES, count_classes, open_labels
 from imagery.masks import NODATA
 from imagery.matching import match
 from imagery.scene import open_scene
@@ -14,6 +16,7 @@ from ml_backend.samples import Sample
 
 DATE_FOLDERS = (("A", "B"), ("image",))
 LABEL_FOLDER = "label"
+LAYOUT_NAMES = {"a", "b", "image", "images", LABEL_FOLDER, "labels", "mask", "masks"}
 TILE_SIZE = 256
 
 
@@ -21,6 +24,7 @@ TILE_SIZE = 256
 class Dataset:
     folders: Mapping[str, Sequence[Path]]  # Of each split that it has: the dates, then the labels.
     classes: int
+    legend: tuple[str, ...] = ()  # Of chips, whose folders are their classes'.
 
     @classmethod
     def open(cls, root: Path, *others: str) -> "Dataset":
@@ -30,12 +34,38 @@ class Dataset:
         splits = _subfolders(root)
         if "train" not in splits:
             raise ModelError(f"{root} has no training images. Put them in train/A, B and label.")
-        folders = {name: _parts(splits[name]) for name in ("train", *others) if name in splits}
+        splits = {name: splits[name] for name in ("train", *others) if name in splits}
+        if not _subfolders(splits["train"]).keys() & LAYOUT_NAMES:
+            return cls._of_chips(splits)
+        folders = {name: _parts(split) for name, split in splits.items()}
         labels = [files.paths[-1] for parts in folders.values() for files in match(parts)]
         return cls(folders, count_classes(labels))
 
+    @classmethod
+    def _of_chips(cls, splits: Mapping[str, Path]) -> "Dataset":
+        found = {name: _subfolders(split) for name, split in splits.items()}
+        names = {key: path.name for classes in found.values() for key, path in classes.items()}
+        if not 2 <= len(found["train"]) <= len(names) <= MAX_CLASSES:
+            raise ModelError(
+                f"{splits['train']} is not laid out for training. Give it the folders A, B and "
+                f"label, or one folder of chips for each of 2 to {MAX_CLASSES} classes."
+            )
+        folders = {name: list(classes.values()) for name, classes in found.items()}
+        return cls(folders, len(names), tuple(names[key] for key in sorted(names)))
+
+    def _read_chips(self, split: str, progress: Progress) -> Iterator[Sample]:
+        folders, keys = self.folders.get(split, ()), [name.lower() for name in self.legend]
+        for done, folder in enumerate(folders, 1):
+            label = np.full((1, 1), keys.index(folder.name.lower()), np.uint8)
+            for files in match([folder]):
+                with open_scene(files.dates) as scene:
+                    yield Sample(scene.read(), label)
+            progress(done / len(folders))
+
     def read(self, split: str, progress: Progress = quietly) -> list[Sample]:
         """The labelled tiles of a split, or none if there is no such split."""
+        if self.legend:
+            return list(self._read_chips(split, progress))
         scenes = match(self.folders[split]) if split in self.folders else []
         samples = []
         for done, files in enumerate(scenes, 1):
@@ -59,4 +89,4 @@ def _parts(split: Path) -> list[Path]:
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
-    return {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
+    return {path.name.lower(): path for path in folder.glob("[!.]*") if path.is_dir()}

@@ -18,7 +18,7 @@ class Lesson:
     validation: Sequence[Sample]
     recipe: Recipe
 
-    start: Path | None = None
+    start: "Path | Model | None" = None
     """A model to go on from, if it has the recipe's architecture."""
 
     checkpoint: Path | None = None

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, starmap
 from pathlib import Path
 
+import numpy as np
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import ModuleList, functional
 
 from campaign.files import write_whole
 from imagery.scene import Layout, Pixels
@@ -19,10 +20,11 @@ from ml_backend.calibration import Calibration
 from ml_backend.device import best_device, fast_precision, side_by_side
 from ml_backend.errors import ModelError
 from ml_backend.networks import Network, build
+from ml_backend.networks.classifier import Classifier
 from ml_backend.networks.parts import folded, without_slow_gradients
 from ml_backend.prediction import Prediction
 from ml_backend.pretrained import encoder_weights
-from ml_backend.recipe import FAST, Record
+from ml_backend.recipe import FAST, VOTERS, Record
 from ml_backend.scaling import Scaling
 
 METADATA_KEY = "terraloop"
@@ -53,35 +55,10 @@ class SegmentationModel:
 
     @classmethod
     def load(cls, path: Path) -> "SegmentationModel":
-        try:
-            with safe_open(path, "pt") as file:
-                description = Description.model_validate_json(file.metadata()[METADATA_KEY])
-            weights, design = (
-                load_file(path),
-                (description.record.recipe, description.scaling.layout),
-            )
-            # Tried without memory first, or a small file could describe a network of any size.
-            with torch.device("meta"):
-                build(*design).load_state_dict(weights, assign=True)
-            network = build(*design)
-            network.load_state_dict(weights)
-        except (
-            OSError,
-            SafetensorError,
-            TypeError,
-            KeyError,
-            ValidationError,
-            RuntimeError,
-        ) as error:
-            cause = "is not a Terraloop model" if path.exists() else "does not exist"
-            raise ModelError(f"{path} {cause}. Name a file made by `terraloop train`.") from error
-        if not all(weight.isfinite().all() for weight in weights.values()):
-            raise ModelError(f"{path} is damaged: some weights are not numbers. Train it again.")
-        return cls(_placed(network).eval(), description)
+        return load_members(path)[0][0]
 
     def save(self, path: Path) -> None:
-        weights = {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
-        write_whole(path, save(weights, {METADATA_KEY: self.description.model_dump_json()}))
+        save_members(path, [self], self.record)
 
     def described(self, **changes: BaseModel) -> "SegmentationModel":
         return replace(self, description=self.description.model_copy(update=changes))
@@ -124,8 +101,10 @@ class SegmentationModel:
         scaling, calibration = self.description.scaling, self.description.calibration
         images = scaling.apply(tiles, self.device)
         # What half resolution saves is spent on four mirror images, which is more accurate.
-        mirrored = scaling.shrink == 2 and self.record.recipe.network != FAST
-        logits, features = run(network, images, tiles[0].valid.shape, scaling.shrink, mirrored)
+        recipe = self.record.recipe
+        is_mirrored = recipe.classifies or (scaling.shrink == 2 and recipe.network != FAST)
+        mirrors = MIRRORS[: 1 if scaling.is_upright else None] if is_mirrored else ()
+        logits, features = run(network, images, tiles[0].valid.shape, scaling.shrink, mirrors)
         probability = with_background(logits * calibration.scale + calibration.shift).softmax(1)
         doubt = functional.interpolate(
             1 - probability.amax(1, True), features.shape[2:], mode="area"
@@ -135,25 +114,69 @@ class SegmentationModel:
         predictions = []
         arrays = probability.cpu().numpy(), signatures.cpu().numpy()
         for tile, chances, signature in zip(tiles, *arrays, strict=True):
-            if not tile.valid.all():
-                chances *= tile.valid
-                chances[0] += ~tile.valid
-            predictions.append(Prediction(chances, tile.valid, calibration.threshold, signature))
+            valid = np.ones((1, 1), bool) if recipe.classifies else tile.valid
+            if not valid.all():
+                chances *= valid
+                chances[0] += ~valid
+            predictions.append(Prediction(chances, valid, calibration.threshold, signature))
         return predictions
 
 
+class _Contents(BaseModel):
+    record: Record
+    members: list[Description] = Field(min_length=1, max_length=len(VOTERS))
+
+
+def save_members(path: Path, members: Sequence[SegmentationModel], record: Record) -> None:
+    weights = {
+        f"{index}.{name}": tensor.cpu().contiguous()
+        for index, member in enumerate(members)
+        for name, tensor in member.network.state_dict().items()
+    }
+    contents = _Contents(record=record, members=[member.description for member in members])
+    write_whole(path, save(weights, {METADATA_KEY: contents.model_dump_json()}))
+
+
+def load_members(path: Path) -> tuple[list[SegmentationModel], Record]:
+    """A file's networks, and the record of the model that they make."""
+    try:
+        with safe_open(path, "pt") as file:
+            contents = _Contents.model_validate_json(file.metadata()[METADATA_KEY])
+        weights = load_file(path)
+        designs = [(each.record.recipe, each.scaling.layout) for each in contents.members]
+        # Tried without memory first, or a small file could describe a network of any size.
+        with torch.device("meta"):
+            ModuleList(starmap(build, designs)).load_state_dict(weights, assign=True)
+        networks = list(starmap(build, designs))
+        ModuleList(networks).load_state_dict(weights)
+    except (OSError, SafetensorError, TypeError, KeyError, ValidationError, RuntimeError) as error:
+        cause = "is not a Terraloop model" if path.exists() else "does not exist"
+        raise ModelError(f"{path} {cause}. Name a file made by `terraloop train`.") from error
+    if not all(weight.isfinite().all() for weight in weights.values()):
+        raise ModelError(f"{path} is damaged: some weights are not numbers. Train it again.")
+    pairs = zip(networks, contents.members, strict=True)
+    return [SegmentationModel(_placed(n).eval(), each) for n, each in pairs], contents.record
+
+
 def run(
-    network: Network, images: Tensor, shape: Sequence[int], shrink: int, mirrored: bool = False
+    network: Network,
+    images: Tensor,
+    shape: Sequence[int],
+    shrink: int,
+    mirrors: Sequence[list[int]] = (),
 ) -> tuple[Tensor, Tensor]:
     """Logits on the source's pixels, of which there are `shape`, and the network's features."""
     right, bottom = (-side % network.stride for side in images.shape[:-3:-1])
     if right or bottom:
         images = functional.pad(images, (0, right, 0, bottom, 0, 0), "replicate")
+    read = network if isinstance(network, Classifier) else partial(_in_windows, network)
     with fast_precision(images.device):
-        logits, features = _in_windows(network, images)
-        if mirrored:
-            others = (_in_windows(network, images.flip(m))[0].flip(m) for m in MIRRORS)
-            logits = sum(others, logits) / 4
+        logits, features = read(images)
+        if mirrors:
+            others = (read(images.flip(mirror))[0].flip(mirror) for mirror in mirrors)
+            logits = sum(others, logits) / (1 + len(mirrors))
+    if isinstance(network, Classifier):
+        return logits.float(), features.float()
     size = [side * shrink for side in images.shape[-2:]]
     logits = functional.interpolate(logits.float().contiguous(), size, mode="bilinear")
     return logits[..., : shape[0], : shape[1]], features.float()

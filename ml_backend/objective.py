@@ -10,6 +10,7 @@ from imagery.masks import NODATA
 from ml_backend.model import SegmentationModel, run, with_background
 from ml_backend.samples import Sample
 
+SMOOTHING = 0.1  # Of a chip's label.
 JITTER = 0.15  # Of contrast and brightness, in standard deviations, for each date apart.
 
 
@@ -21,6 +22,8 @@ def loss_on(model: SegmentationModel, crops: Sequence[Sample], rng: np.random.Ge
     truth = (masks == torch.arange(logs.shape[1], device=masks.device)[:, None, None]) * weights
     entropy = -(logs * truth).sum() / masks.numel()
 
+    if model.record.recipe.classifies:
+        return (1 - SMOOTHING) * entropy - SMOOTHING * logs.mean()
     drawn, wanted = logs[:, 1:].exp(), truth[:, 1:]
     shared, total = (x.sum((0, 2, 3)) for x in (drawn * wanted, drawn * weights + wanted))
     return entropy + 1 - ((2 * shared + 1) / (total + 1)).mean()
@@ -44,17 +47,18 @@ def _read(
     scaling, device = model.description.scaling, model.device
     images = scaling.apply([crop.pixels for crop in crops], device)
     if rng:
-        images = _jittered(images, rng)
+        # A chip's class often rests on its colour alone.
+        images = _jittered(images, JITTER / (3 if model.record.recipe.classifies else 1), rng)
     logits, _ = run(model.network, images, crops[0].mask.shape, scaling.shrink)
     masks = torch.from_numpy(np.stack([crop.mask for crop in crops])).to(device)
     return with_background(logits).log_softmax(1), masks[:, None]
 
 
-def _jittered(images: Tensor, rng: np.random.Generator) -> Tensor:
+def _jittered(images: Tensor, strength: float, rng: np.random.Generator) -> Tensor:
     def noise(overall: float, by_band: float) -> Tensor:
         values = rng.normal(0, overall, (*images.shape[:2], 1)) + rng.normal(
             0, by_band, images.shape[:3]
         )
-        return torch.from_numpy(JITTER * values[..., None, None]).to(images)
+        return torch.from_numpy(strength * values[..., None, None]).to(images)
 
     return torch.addcmul(noise(1.5, 0.5), images, 1 + noise(1, 1 / 3))

@@ -11,6 +11,8 @@ from quality_plugins.accuracy import Accuracy
 
 LIGHT, FAST = "light", "fast"  # One network, but "fast" always reads at half resolution.
 NETWORKS = (LIGHT, FAST, "unet", "unet++", "linknet", "fpn", "deeplabv3", "deeplabv3+")
+FUSION, VOTERS = "fusion", ("unet", "unet++", "deeplabv3", "deeplabv3+")
+CLASSIFIER = "classifier"  # Not a choice: it goes with labels that are one class for a whole tile.
 ENCODER = "mobilenetv2_100"
 
 
@@ -23,16 +25,17 @@ class Recipe(BaseModel, frozen=True):
     seed: int | None = None
 
     def check(self) -> None:
-        if self.network not in NETWORKS:
+        if self.network not in (*NETWORKS, FUSION, CLASSIFIER):
             raise ModelError(
-                f"There is no network {self.network!r}. Choose from: {', '.join(NETWORKS)}."
+                f"There is no network {self.network!r}. "
+                f"Choose from: {', '.join([*NETWORKS, FUSION])}."
             )
         # A prefix or a path would let a model file name a place to fetch from.
         if not re.fullmatch(r"\w+(\.\w+)?", self.encoder):
             raise ModelError(
                 f"{self.encoder!r} is not a name in timm. Choose one such as resnet18."
             )
-        if self.network in (LIGHT, FAST) and self.encoder != ENCODER:
+        if self.network in (LIGHT, FAST, CLASSIFIER) and self.encoder != ENCODER:
             raise ModelError(
                 f"The {self.network} network is built on {ENCODER}. "
                 f"To use {self.encoder}, choose another network too, such as unet."
@@ -41,6 +44,10 @@ class Recipe(BaseModel, frozen=True):
     def spent(self, step: int, seconds: float) -> float:
         """The share of the budget."""
         return min(step / self.steps if self.steps else seconds / self.seconds, 1)
+
+    @property
+    def classifies(self) -> bool:
+        return self.network == CLASSIFIER
 
     @property
     def architecture(self) -> tuple[str, str, int]:

@@ -19,6 +19,8 @@ class Sample:
     @classmethod
     def of(cls, pixels: Pixels, mask: Mask, weight: float = 1.0) -> "Sample":
         """A sample whose mask says nothing where the imagery holds no data."""
+        if mask.size == 1:  # One class for the whole tile.
+            return cls(pixels, mask, weight)
         return cls(pixels, np.where(pixels.valid, mask, np.uint8(NODATA)), weight)
 
 

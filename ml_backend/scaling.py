@@ -16,6 +16,7 @@ from ml_backend.samples import Sample
 
 Shrink = Literal[1, 2]
 
+UPRIGHT = 0.25
 COARSE = 8  # Pixels of object for each pixel of outline. A square 32 pixels a side has as many.
 
 
@@ -24,6 +25,7 @@ class Scaling(BaseModel, frozen=True):
     mean: list[list[FiniteFloat]]  # (dates, bands), in the source's units.
     deviation: list[list[PositiveFloat]]
     shrink: Shrink = 1
+    is_upright: bool = False  # As photos from the ground are, which must not be turned.
 
     @model_validator(mode="after")
     def _has_every_band(self) -> Self:
@@ -43,6 +45,7 @@ class Scaling(BaseModel, frozen=True):
             mean=values.mean(axis=-1).tolist(),
             deviation=np.where(deviation > 0, deviation, 1).tolist(),
             shrink=shrink,
+            is_upright=is_upright(samples),
         )
 
     def apply(self, tiles: Sequence[Pixels], device: torch.device) -> Tensor:
@@ -65,6 +68,17 @@ class Scaling(BaseModel, frozen=True):
         return shrunk.view(*images.shape[:3], *shrunk.shape[-2:])
 
 
+def is_upright(samples: Sequence[Sample]) -> bool:
+    """Whether the tops of the masks hold quite other classes than their bottoms, as a rule."""
+    ends = np.zeros((2, NODATA + 1))
+    for sample in samples:
+        third = len(sample.mask) // 3
+        for side, part in enumerate([sample.mask[:third], sample.mask[::-1][:third]]):
+            ends[side] += np.bincount(part.ravel(), minlength=NODATA + 1) / max(part.size, 1)
+    difference = np.abs(ends[0] - ends[1])[:NODATA].sum() / 2 / len(samples)
+    return bool(difference > UPRIGHT + 1 / len(samples) ** 0.5)
+
+
 def fitting_shrink(samples: Sequence[Sample]) -> Shrink:
     """Large objects are read at half resolution: twice the context, for a quarter of the work."""
     area = outline = 0
@@ -73,4 +87,4 @@ def fitting_shrink(samples: Sequence[Sample]) -> Shrink:
         for mask in (sample.mask, sample.mask.T):
             is_known = np.maximum(mask[1:], mask[:-1]) != NODATA
             outline += int(np.count_nonzero((mask[1:] != mask[:-1]) & is_known))
-    return 2 if area > COARSE * outline else 1
+    return 2 if area > COARSE * outline and samples[0].mask.size > 1 else 1

@@ -1,13 +1,15 @@
 """Training within a budget of time or of steps."""
 
 import math
+from collections.abc import Sequence
+from pathlib import Path
 from time import monotonic
 
 import numpy as np
 import torch
 
 from ml_backend.calibration import calibrate
-from ml_backend.crops import Crops
+from ml_backend.crops import Crops, WholeChips
 from ml_backend.device import lanes, side_by_side
 from ml_backend.errors import ModelError
 from ml_backend.learner import Lesson
@@ -17,13 +19,14 @@ from ml_backend.optimiser import Optimiser
 from ml_backend.progress import Progress, quietly
 from ml_backend.recipe import FAST, Point, Record
 from ml_backend.samples import Sample, count_with_objects, digest
-from ml_backend.scaling import Scaling, Shrink, fitting_shrink
+from ml_backend.scaling import Scaling, Shrink, fitting_shrink, is_upright
 from ml_backend.validation import Trial
 
 SMALLEST_BATCH, LARGEST_BATCH = 8, 64
 CROPS_A_LANE = {"cpu": 4, "cuda": 64}
-CROP = 96  # As the network sees it.
-LEARNING_RATE = 3e-3
+CHIPS_A_LANE = 16
+CROP, UPRIGHT_CROP = 96, 128  # As the network sees them.
+LEARNING_RATE, CLASSIFIER_RATE = 3e-3, 2e-3
 WARM_UP = 0.05  # Share of the budget.
 
 # Each point on the curve is also a checkpoint, and costs about as much as two steps.
@@ -40,7 +43,7 @@ def train(lesson: Lesson, progress: Progress = quietly) -> SegmentationModel:
     model = _resumed(lesson, data) or _begun(lesson)
     model = model.recorded(
         device=model.device.type,
-        batch=sum(_shares(model.device)),
+        batch=sum(_shares(model)),
         training_tiles=len(lesson.training),
         validation_tiles=len(lesson.validation),
         data=data,
@@ -56,19 +59,18 @@ def train(lesson: Lesson, progress: Progress = quietly) -> SegmentationModel:
 def _fit(
     model: SegmentationModel, lesson: Lesson, rng: np.random.Generator, progress: Progress
 ) -> SegmentationModel:
-    shrink, stride = model.description.scaling.shrink, model.network.stride
-    typical = np.median([min(sample.mask.shape) for sample in lesson.training]) / shrink
-    side = shrink * min(CROP, max(2, round(typical / stride)) * stride)
-    crops = Crops(lesson.training, side, rng)
-    watched = lesson.validation and Crops(lesson.validation, side, rng).draw(WATCHED_CROPS)
-
+    crops = _crops(model, lesson.training, lesson, rng)
+    watched = lesson.validation and _crops(model, lesson.validation, lesson, rng).draw(
+        WATCHED_CROPS
+    )
+    rate = CLASSIFIER_RATE if lesson.recipe.classifies else LEARNING_RATE
     optimiser, losses = Optimiser(model.network.train()), []
     step, seconds = max(((p.step, p.seconds) for p in model.record.curve), default=(0, 0.0))
     began = monotonic() - seconds
     spent = spent_by_last_point = lesson.recipe.spent(step, seconds)
     while spent < 1:
         losses.append(_backward(model, crops, rng))
-        optimiser.step(LEARNING_RATE * min(0.02 + spent / WARM_UP, (1 - spent) / (1 - WARM_UP)))
+        optimiser.step(rate * min(0.02 + spent / WARM_UP, (1 - spent) / (1 - WARM_UP)))
         step, seconds = step + 1, monotonic() - began
         spent = lesson.recipe.spent(step, seconds)
         is_due = len(losses) >= FEWEST_STEPS_A_POINT and spent - spent_by_last_point >= POINT_EVERY
@@ -87,16 +89,32 @@ def _fit(
     return model
 
 
-def _shares(device: torch.device) -> list[int]:
+def _crops(
+    model: SegmentationModel, samples: Sequence[Sample], lesson: Lesson, rng: np.random.Generator
+) -> Crops | WholeChips:
+    if lesson.recipe.classifies:
+        return WholeChips(samples, CROP, rng)
+    scaling, stride = model.description.scaling, model.network.stride
+    typical = np.median([min(sample.mask.shape) for sample in lesson.training]) / scaling.shrink
+    # In a photo, what a thing is depends on where it stands, and so on more of the picture.
+    most, turns = (UPRIGHT_CROP, 1) if scaling.is_upright else (CROP, 4)
+    side = scaling.shrink * min(most, max(2, round(typical / stride)) * stride)
+    return Crops(samples, side, rng, turns)
+
+
+def _shares(model: SegmentationModel) -> list[int]:
     """How many crops of a batch each core takes."""
-    each = CROPS_A_LANE[device.type]
+    device = model.device
+    each = max(CROPS_A_LANE[device.type], CHIPS_A_LANE * model.record.recipe.classifies)
     count = min(lanes(device), LARGEST_BATCH // each)
     return [max(each, SMALLEST_BATCH // count)] * count
 
 
-def _backward(model: SegmentationModel, crops: Crops, rng: np.random.Generator) -> torch.Tensor:
+def _backward(
+    model: SegmentationModel, crops: Crops | WholeChips, rng: np.random.Generator
+) -> torch.Tensor:
     """Add up the gradients of one batch, and give its loss."""
-    sizes = _shares(model.device)
+    sizes = _shares(model)
 
     def learn_from(share: tuple[list[Sample], np.random.Generator]) -> torch.Tensor:
         loss = loss_on(model, *share) / len(sizes)
@@ -126,20 +144,25 @@ def _resumed(lesson: Lesson, data: str) -> SegmentationModel | None:
 def _begun(lesson: Lesson) -> SegmentationModel:
     record = Record(recipe=lesson.recipe)
     shrink: Shrink = 2 if lesson.recipe.network == FAST else fitting_shrink(lesson.training)
-    start = SegmentationModel.load(lesson.start) if lesson.start else None
-    if start is None or start.record.recipe.architecture != lesson.recipe.architecture:
+    start = SegmentationModel.load(lesson.start) if isinstance(lesson.start, Path) else lesson.start
+    is_alike = start and start.record.recipe.architecture == lesson.recipe.architecture
+    if not (is_alike and isinstance(start, SegmentationModel)):
         scaling = Scaling.fit(lesson.training, shrink)
         return SegmentationModel.pretrained(Description(record=record, scaling=scaling))
     scaling = start.description.scaling
     if len(lesson.training) >= start.record.training_tiles:  # A few tiles do not overrule many.
-        scaling = scaling.model_copy(update={"shrink": shrink})
+        scaling = scaling.model_copy(
+            update={"shrink": shrink, "is_upright": is_upright(lesson.training)}
+        )
     return SegmentationModel(start.network, Description(record=record, scaling=scaling))
 
 
 def _check(lesson: Lesson) -> None:
     lesson.recipe.check()
     if not count_with_objects(lesson.training):
-        raise ModelError("No training label holds any change. Add some that do, and train again.")
+        raise ModelError(
+            "No training label holds any change, or any class but the first. Add some that do."
+        )
     layouts = {sample.pixels.layout for sample in (*lesson.training, *lesson.validation)}
     if len(layouts) > 1:
         raise ModelError(

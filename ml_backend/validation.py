@@ -43,7 +43,9 @@ class Trial:
         highest = (s.mask.max(initial=0, where=s.mask != NODATA) for s in samples)
         classes = max(model.record.recipe.classes, 1 + int(max(highest, default=0)))
         counts = [confusion(m, s.mask, classes) for m, s in zip(masks, samples, strict=True)]
-        return cls(samples, masks, np.array(counts))
+        # A classifier has no background. With an empty one, F1 is its accuracy.
+        empty = int(model.record.recipe.classifies)
+        return cls(samples, masks, np.pad(counts, [(0, 0), (empty, 0), (empty, 0)]))
 
     @property
     def scores(self) -> Accuracy:
@@ -52,6 +54,8 @@ class Trial:
     @property
     def saving(self) -> float:
         """The share of the drawing that its masks would save as pre-labels, from 0 to 1."""
+        if all(sample.mask.size == 1 for sample in self.samples):
+            return max(0, 2 * self.scores.f1 - 1)  # A wrong tick costs what a right one saves.
         afresh = sum(effort(sample.mask).drawn for sample in self.samples)
         pairs = zip(self.samples, self.masks, strict=True)
         efforts = [effort(sample.mask, mask, USABLE_IOU) for sample, mask in pairs]

@@ -11,7 +11,7 @@ from campaign import facts, queries
 from campaign.schema import Answer, Entry
 from campaign.states import Doubt, Outcome, Role, Source, Stage, Staleness
 from quality_plugins.masks.protocol import MaskTile
-from sync.kinds.kind import TRIAGE
+from sync.kinds.kind import AREA, TRIAGE
 from sync.loop import Loop
 from sync.overlap import Evidence, next_stage
 from sync.score import check
@@ -73,6 +73,8 @@ class _Merger:
         ]
         if entry.label and entry.label.source == Source.GIVEN:
             entry.stage, entry.doubt = Stage.SETTLED, None
+        elif entry.stage == Stage.HELD and entry.question == AREA:
+            pass  # Its sample has been replaced.
         elif rulings:
             self._rule(entry, max(rulings, key=lambda a: (a.starred, a.submitted_at, a.id)))
         elif entry.role == Role.GOLD and not (entry.label or everyone):

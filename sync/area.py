@@ -62,7 +62,7 @@ def draw(loop: Loop, points: int, names: Sequence[str] = (), progress: Progress 
         frame = Frame(list(paths), _strata, classes + 1)
         drawn = frame.draw(allocate(frame.areas, points), loop.rng)
         with loop.campaign.lock(SYNC_LOCK):
-            earlier = update(Entry).where(Entry.question == AREA, Entry.stage != Stage.SETTLED)
+            earlier = update(Entry).where(Entry.question == AREA)
             session.execute(earlier.values(stage=Stage.HELD))
             # In random order, so that those labelled so far are a random sample too.
             for place, index in enumerate(loop.rng.permutation(len(drawn))):

@@ -45,7 +45,7 @@ def add(
     progress: Progress = quietly,
     aoi: Path | None = None,
 ) -> Added:
-    """Scenes that the campaign has already take the masks, and any ground that they lacked.
+    """Scenes that the campaign has already take the masks, and any more of an `aoi`.
 
     Every file is read before anything is written, so a running campaign is held up only briefly.
     """
@@ -90,7 +90,7 @@ class _Intake:
         self.unsurveyed = [
             replace(files, dates=tuple(known[scene])) if scene else files
             for files in self.matches
-            if not (scene := self._stored.get(files.name)) or scene.aoi
+            if not (scene := self._stored.get(files.name)) or (scene.aoi and aoi)
         ]
         self.shifts: dict[str, Shift | None] = {}
         self.rows = NewRows(loop, session)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,12 +39,9 @@ def scenes_named(session: Session, names: Sequence[str] = ()) -> Sequence[Scene]
     return [scenes[name] for name in dict.fromkeys(names or scenes)]
 
 
-def check_not_imagery(loop: Loop, session: Session, output: Path) -> None:
-    """Maps are named after their scenes, as the scenes' own files often are."""
+def imagery_files(loop: Loop, session: Session) -> list[str]:
     dates = (date for scene in scenes_named(session) for date in acquisitions_of(loop, scene))
-    for path in (Path(file) for date in dates for file in date.files) if output.exists() else ():
-        if output.resolve() in (path.resolve(), path.parent.resolve()):
-            raise SyncError(f"{output} holds this campaign's imagery. Name another output.")
+    return [file for date in dates for file in date.files]
 
 
 def campaign_maps(

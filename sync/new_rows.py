@@ -23,16 +23,15 @@ class NewRows:
         self._tile_names = {name.casefold() for name in session.scalars(select(Tile.name))}
         self._entries: dict[str, list[Entry]] = {}
         self._signatures: list[Signature] = []
-        self._widened: dict[Scene, str | None] = {}
+        self._widened: dict[Scene, str] = {}
 
     def plan(self, found: Survey, tile_size: int, stored: Scene | None) -> None:
         """`stored` is the scene, if the campaign has it for a smaller area."""
         if not (found.tiles or stored):
             return
         scene = stored or self._scene(found, tile_size)
-        if stored:
-            earlier = shapely.from_wkt(stored.aoi or "")
-            self._widened[stored] = (found.aoi.shape | earlier).wkt if found.aoi else None
+        if stored and stored.aoi and found.aoi:
+            self._widened[stored] = (found.aoi.shape | shapely.from_wkt(stored.aoi)).wkt
         self._signatures += [part.signature for part in found.tiles]
         self._entries[found.files.name] = [
             Entry(

@@ -40,7 +40,7 @@ def rescore(loop: Loop) -> bool:
         facts.SERVED_RANKING.set(session, ranking)
         session.commit()
         # Only a model that validation has vouched for may question people's labels.
-        if is_new and version.promotion == Promotion.PASSED:
+        if is_new and version.promotion == Promotion.PASSED and loop.kind.draws:
             _question_labels(loop, session, loop.model(version.id), ranking)
     return True
 
@@ -89,7 +89,9 @@ def _question_labels(loop: Loop, session: Session, model: Model, ranking: int) -
         with loop.campaign.lock(SYNC_LOCK):
             for entry in chunk:
                 entry.ranking = ranking
-            flag = update(Entry).values(doubt=Doubt.CONTRADICTED, staleness=Staleness.URGENT)
+            flag = update(Entry).values(
+                doubt=Doubt.CONTRADICTED, is_reopened=True, staleness=Staleness.URGENT
+            )
             session.execute(flag.where(Entry.id.in_(contradicted)))
             session.commit()
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from campaign import facts
 from campaign.project import Training
 from campaign.schema import Entry, Label, Version
-from campaign.states import Role, Stage
+from campaign.states import Role, Source, Stage
 from ml_backend.learner import Lesson
 from ml_backend.progress import Progress, part_of, quietly
 from ml_backend.recipe import Recipe
@@ -82,8 +82,12 @@ def _is_due(loop: Loop, session: Session) -> bool:
     if new >= min(max(known, FIRST_BATCH), loop.settings.training.retrain_every):
         return True
     # The last few labels of a campaign are not left waiting for a full batch.
-    still_open = select(Entry.id).where(*work, Entry.stage.in_([Stage.FRESH, Stage.HELD]))
-    return new > 0 and bool(facts.ENDED.get(session) or not session.scalar(still_open.limit(1)))
+    still_open = select(Entry.id).where(*work, Entry.stage == Stage.FRESH)
+    newer = newer.where(Label.source != Source.TRIAGE)
+    is_drawn = session.scalar(select(Entry.id).where(Entry.id.in_(newer), *work).limit(1))
+    return bool(is_drawn) and bool(
+        facts.ENDED.get(session) or not session.scalar(still_open.limit(1))
+    )
 
 
 def _live_to_go_on_from(loop: Loop, session: Session) -> Version | None:

@@ -7,15 +7,18 @@ of every class but the background, whose own is 0, and the features that it drew
 from pathlib import Path
 
 from imagery.scene import Layout
+from ml_backend.networks.classifier import Classifier
 from ml_backend.networks.light import LightNetwork
 from ml_backend.networks.published import PublishedNetwork
 from ml_backend.recipe import FAST, LIGHT, Recipe
 
-Network = LightNetwork | PublishedNetwork
+Network = LightNetwork | PublishedNetwork | Classifier
 
 
 def build(recipe: Recipe, layout: Layout, weights: Path | None = None) -> Network:
     """`weights` are those of the pretrained encoder."""
     recipe.check()
+    if recipe.classifies:
+        return Classifier(recipe, layout, weights)
     kind = LightNetwork if recipe.network in (LIGHT, FAST) else PublishedNetwork
     return kind(recipe, layout, weights)

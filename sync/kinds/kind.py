@@ -35,6 +35,10 @@ class Kind:
     def has_model(self) -> bool:
         return isinstance(self.learned, Outline)
 
+    @property
+    def draws(self) -> bool:
+        return isinstance(self.learned, Outline)
+
     def asks(self, name: str) -> bool:
         return any(question.name == name for question in self.questions)
 

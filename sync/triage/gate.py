@@ -26,7 +26,9 @@ def enrol(loop: Loop, session: Session) -> None:
         _move(session, Stage.FRESH, Stage.HELD, outlines, *is_sifted)
         _add_entries(session)
         _infer_verdicts(loop, session)
-        for entry in session.scalars(select(Entry).join(Label).where(verdicts)).all():
+        for entry in session.scalars(
+            select(Entry).where(verdicts, Entry.stage != Stage.FRESH)
+        ).all():
             pass_on(loop, session, entry)
         seed(loop, session)
     else:
@@ -41,13 +43,15 @@ def pass_on(loop: Loop, session: Session, verdict: Entry) -> None:
     is_by_triage = entry.label is not None and entry.label.source == Source.TRIAGE
     if entry.role != Role.WORK or not (entry.stage == Stage.HELD or is_by_triage):
         return
-    if verdict.label and not verdict.label.value.any():
+    if verdict.label and not (verdict.label.value.any() or entry.is_reopened):
         empty = np.zeros((entry.tile.height, entry.tile.width), np.uint8)
         queries.set_label(session, entry, empty, Source.TRIAGE, verdict.label.confidence)
         entry.stage = Stage.SETTLED
     else:
         settings = loop.settings.triage
-        goes_on = not settings.enabled or (verdict.label is not None and settings.outline)
+        # Where nobody could tell at a glance, someone takes a closer look.
+        is_judged = verdict.label is not None or verdict.stage in (Stage.SETTLED, Stage.STALLED)
+        goes_on = not settings.enabled or (is_judged and settings.outline)
         entry.label, entry.stage = None, Stage.FRESH if goes_on else Stage.HELD
 
 

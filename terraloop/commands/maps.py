@@ -120,9 +120,10 @@ def _output(
 ) -> "Output":
     from imagery.map_outputs import Output
 
-    if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
-        raise UsageError(f"{path} is one of the inputs. Name another output.")
-    return Output(path, matches[0].by_stem or path.is_dir(), least_area)
+    output = Output(path, matches[0].by_stem or path.is_dir(), least_area)
+    files = (file for found in matches for date in found.dates for file in date.files)
+    output.check_spares([*inputs, *files], [found.name for found in matches])
+    return output
 
 
 def _report(

@@ -153,7 +153,7 @@ def _export_map(
     loop: "Loop", path: Path, is_folder: bool, names: list[str], least_area: float
 ) -> dict[str, object]:
     from imagery.map_outputs import Output
-    from sync.maps import campaign_maps, check_not_imagery, scenes_named
+    from sync.maps import campaign_maps, imagery_files, scenes_named
 
     output = Output(path, is_folder, least_area)
     with loop.campaign.session() as session, progress_bar("Mapping") as progress:
@@ -163,7 +163,7 @@ def _export_map(
                 f"There are {len(scenes)} scenes, and a raster holds one. "
                 "Choose it with --scene, or name a folder with --format geotiff."
             )
-        check_not_imagery(loop, session, path)
+        output.check_spares(imagery_files(loop, session), [scene.name for scene in scenes])
         return {"output": path, **output.save(campaign_maps(loop, session, scenes, progress))}
 
 

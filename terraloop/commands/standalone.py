@@ -11,12 +11,12 @@ from terraloop.errors import UsageError
 
 
 def train(
-    dataset: Annotated[Path, typer.Argument(help="A folder of {train,val}/{A,B,label}.")],
+    dataset: Annotated[Path, typer.Argument(help="{train,val}/{A,B,label}, or /CLASS.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="The model file to write.")],
     minutes: Annotated[float, typer.Option(min=0.001, help="How long to train.")] = 2,
     steps: Annotated[int, typer.Option(min=0, help="Train this many steps instead.")] = 0,
     network: Annotated[
-        str, typer.Option(help="light, fast, unet, unet++, linknet, fpn, deeplabv3 or deeplabv3+.")
+        str, typer.Option(help="light, fast, unet, unet++, linknet, fpn, deeplabv3(+) or fusion.")
     ] = "light",
     encoder: Annotated[
         str, typer.Option(help="A timm name, for any network but light and fast.")
@@ -28,7 +28,7 @@ def train(
     """Train a model on labelled folders. If it is stopped, the same command carries on."""
     from ml_backend.datasets import Dataset
     from ml_backend.learner import Lesson
-    from ml_backend.recipe import Recipe
+    from ml_backend.recipe import CLASSIFIER, Recipe
     from ml_backend.samples import digest
     from ml_backend.segmentation import Segmentation
 
@@ -37,7 +37,7 @@ def train(
     Recipe(network=network, encoder=encoder).check()
     data, learner = Dataset.open(dataset, "val"), Segmentation()
     recipe = Recipe(
-        network=network,
+        network=CLASSIFIER if data.legend else network,
         encoder=encoder,
         classes=data.classes,
         seconds=60 * minutes,
@@ -55,9 +55,11 @@ def train(
     output.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = output.with_name(f".{output.name}.{digest(training)}.unfinished")
     with progress_bar("Training") as progress:
-        model = learner.train(Lesson(training, validation, recipe, start, checkpoint), progress)
+        model = learner.train(
+            Lesson(training, validation, recipe, start, checkpoint, data.legend), progress
+        )
     model.save(output)
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)
     record = model.record
     figures = {
         "model": output,

@@ -60,7 +60,8 @@ def test_a_campaigns_map_comes_out_in_each_format(run, town, tmp_path):
     run("-C", "town", "add", "a.tif", "b.tif", "--labels", "truth.tif")
     run("-C", "town", "export", "maps", "--format", "geotiff")
     assert f1(run, "maps/a.tif") > 0.99
-    assert "holds this campaign's imagery" in run("-C", "town", "export", "a.tif", fails=True)
+    assert "one of the inputs" in run("-C", "town", "export", "a.tif", fails=True)
+    assert "one of the inputs" in run("detect", "a.tif", "b.tif", "-o", ".", fails=True)
     for arguments in (["x.geojson"], ["x.gpkg"], ["shapes", "--format", "shapefile"]):
         written = json.loads(run("-C", "town", "export", *arguments, "--json"))
         about, _, shapes, columns = pyogrio.raw.read(written["output"])

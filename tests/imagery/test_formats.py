@@ -1,3 +1,4 @@
+import itertools
 import json
 import threading
 from datetime import date
@@ -118,6 +119,7 @@ def test_a_world_file_takes_its_coordinate_system_from_the_prj(tmp_path):
 
 def item(folder, rng, links="{}.tif"):
     values, assets = ground(rng, 40), {"thumbnail": {"href": "no.tif", "roles": ["thumbnail"]}}
+    geotiff(folder / "no.tif", values)
     for colour, band in zip(("red", "green", "blue"), values, strict=True):
         geotiff(folder / f"{colour[0]}.tif", band)
         about = {"href": links.format(colour[0]), "type": "image/tiff; application=geotiff"}
@@ -177,6 +179,14 @@ def test_each_scene_is_paired_with_the_latest_earlier_ones_of_its_ground(tmp_pat
         geotiff(tmp_path / f"{name}.tif", np.ones((40, 40), np.uint8), origin(x=500_000 + east))
     pairs = {tuple(path.stem for path in found.paths) for found in new_pairs([tmp_path])}
     assert pairs == {("2019", "west"), ("west", "x_2021"), ("east", "x_2021")}
+
+
+def test_scenes_of_one_name_are_all_kept_and_a_position_is_not_their_year(tmp_path):
+    for east, day, band in itertools.product((0, 9000), ("2020-05-01", "2021-05-01"), ("B2", "B3")):
+        path = tmp_path / str(east) / day / f"tile_2008_{band}.tif"
+        geotiff(path, np.ones((8, 8), np.uint8), origin(x=500_000 + east))
+    names = [found.name for found in new_pairs([tmp_path])]
+    assert names == ["2020-05-01--2021-05-01", "2020-05-01--2021-05-01.2"]
 
 
 def test_real_landsat_and_sentinel_band_files(real_data):

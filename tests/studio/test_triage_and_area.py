@@ -36,6 +36,7 @@ def run(tmp_path_factory):
     port, studio_port = free_ports(2)
     with up(folder, "--port", port, "--studio-port", studio_port) as (_, link), chromium() as page:
         account, editor = Account(link, ANALYST, "a-test-password"), Editor(page)
+        eventually(lambda: account.project("Triage"))
         editor.log_in(url := f"http://127.0.0.1:{studio_port}", ANALYST)
         loop, truth = Loop.of(Campaign(folder)), read_mask(masks)
         yield SimpleNamespace(**locals())

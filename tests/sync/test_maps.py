@@ -11,6 +11,7 @@ from sync import area, intake
 from sync.errors import SyncError
 from sync.export import export
 from sync.maps import campaign_maps, scenes_named
+from sync.refit import refit
 from sync.retrain import retrain
 from terraloop.simulation.plans import changed
 from tests.support.rasters import chips, geotiff, pair, picture
@@ -87,11 +88,15 @@ def test_a_new_sample_takes_the_place_of_the_last(town):
     retrain(town.loop, force=True)
     area.draw(town.loop, 40)
     town.sync()
+    no_change = town.loop.kind.question("area").to_result(np.uint8(0))
+    town.channel.submit(town.queue("ann", "area")[0], "ann", no_change)
+    town.sync()
     area.draw(town.loop, 20)
+    refit(town.loop, force=True)
     label_points(town)
     assert (area.report(town.loop).sample, area.report(town.loop).labelled) == (2, 20)
     assert (
-        len(town.all(Label, Label.entry_id.in_(select(Entry.id).filter_by(question="area")))) == 20
+        len(town.all(Label, Label.entry_id.in_(select(Entry.id).filter_by(question="area")))) == 21
     )
 
 

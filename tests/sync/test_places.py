@@ -72,6 +72,16 @@ def test_polygons_that_cannot_be_placed_are_refused(loop, pair, tmp_path, name, 
     assert add(loop, pair).tiles == 16
 
 
+def test_classes_that_may_not_all_be_change_are_refused_and_doubt_is_unlabelled(
+    loop, pair, tmp_path
+):
+    shapes = [box_of(0, 0, 9, 9), box_of(20, 20, 30, 30)]
+    with pytest.raises(ImageryError, match="values built, same in its field label"):
+        add(loop, pair, labels=layer(tmp_path / "a.gpkg", shapes, label=["built", "same"]))
+    add(loop, pair, labels=layer(tmp_path / "b.gpkg", shapes, label=["built", "Unsure"]))
+    assert labels(loop)[[5, 15, 25], [5, 15, 25]].tolist() == [1, 0, NODATA]
+
+
 def test_an_area_of_interest_limits_the_tiles_and_can_be_widened(loop, pair, tmp_path):
     def within(*box):
         return add(loop, pair, aoi=layer(tmp_path / f"{box}.gpkg", [box_of(*box)])).tiles
@@ -84,7 +94,7 @@ def test_an_area_of_interest_limits_the_tiles_and_can_be_widened(loop, pair, tmp
         open_source(loop, session.scalar(select(Scene))) as scene,
     ):
         assert scene.aoi.inside(scene.grid.whole).sum() == 100 * 60 + 92 * 64
-    assert add(loop, pair).tiles == 13
+    assert (add(loop, pair).tiles, within(0, 0, 300, 300)) == (0, 13)
     with loop.campaign.session() as session:
         assert len({(tile.left, tile.top) for tile in session.scalars(select(Tile))}) == 16
 

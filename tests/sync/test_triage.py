@@ -76,6 +76,22 @@ def test_a_verdict_that_is_corrected_takes_its_empty_label_back(bench):
     assert not campaign.all(Label, Label.source == Source.TRIAGE)
 
 
+def test_a_tile_that_nobody_can_judge_or_that_the_model_contradicts_is_outlined(bench):
+    campaign = bench(tiles=60, people=["ann"], triage=ON, validation=0.3, quality={"overlap": 1})
+    campaign.channel.submit(unclear := campaign.queue("ann", "triage")[0], "ann", [])
+    campaign.sync()
+    twin = Entry.tile_id == campaign.entry(unclear).tile_id, Entry.question == "outline"
+    assert campaign.all(Entry, *twin)[0].stage == Stage.FRESH
+    sift(campaign, 20, verdict=False), sift(campaign, 6, verdict=True)
+    while tasks := campaign.queue("ann", "outline"):
+        campaign.draw(tasks[0], "ann", campaign.truth(tasks[0]))
+        campaign.sync()
+    assert campaign.learn()
+    switch(campaign, series="D1")
+    reopened = campaign.all(Entry, Entry.is_reopened)
+    assert {(e.stage, campaign.truth_of(e).any()) for e in reopened} == {(Stage.FRESH, True)}
+
+
 def test_validation_is_not_sifted(bench):
     campaign = bench(people=["ann"], triage=ON, validation=0.2)
     assert {campaign.entry(task).role for task in campaign.queue("ann", "outline")} == {

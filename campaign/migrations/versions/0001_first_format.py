@@ -113,6 +113,7 @@ def upgrade() -> None:
         sa.Column("ranking", sa.Integer(), nullable=False),
         sa.Column("staleness", sa.Integer(), nullable=False),
         sa.Column("inherited", sa.Boolean(), nullable=False),
+        sa.Column("is_reopened", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_entry_tile_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_entry")),
         sa.UniqueConstraint("tile_id", "question", name=op.f("uq_entry_tile_id_question")),

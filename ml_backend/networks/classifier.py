@@ -1,0 +1,37 @@
+"""One class for a whole chip."""
+
+from pathlib import Path
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+from imagery.scene import Layout
+from ml_backend.networks.parts import folded, one_batch
+from ml_backend.recipe import Recipe
+
+SIDE = 96  # Every chip is read at this size.
+
+
+class Classifier(nn.Module):
+    """MobileNetV2, pooled. Its logits are those of a mask of one pixel."""
+
+    stride = 1
+
+    def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
+        super().__init__()
+        overlay = {"pretrained_cfg_overlay": {"file": weights}, "in_chans": layout.bands}
+        parts = dict(timm.create_model(recipe.encoder, bool(weights), **overlay).named_children())  # type: ignore[arg-type]
+        stages = list(parts["blocks"].children())
+        stem = nn.Sequential(parts["conv_stem"], parts["bn1"], *stages[:2])
+        if layout.bands == 3:
+            stem = folded(stem).requires_grad_(False)
+        self.encoder = nn.Sequential(stem, *stages[2:6])
+        self.head = nn.Conv2d(160 * layout.dates, recipe.classes, 1)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        sized = functional.interpolate(one_batch(images), SIDE, mode="bilinear", antialias=True)
+        pooled = self.encoder(sized).mean((2, 3), keepdim=True)
+        features = pooled.unflatten(0, (-1, len(images))).transpose(0, 1).flatten(1, 2)
+        logits = self.head(features)
+        return logits[:, 1:] - logits[:, :1], features
