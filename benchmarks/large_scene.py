@@ -24,7 +24,7 @@ from ml_backend.segmentation import Segmentation
 from sync import cycle
 from sync.channels.memory import MemoryChannel
 from sync.loop import Loop
-from sync.tiles import picture
+from sync.pictures import picture
 
 LEVIR = data_folder() / "imagery" / "levir_cd" / "scenes"
 

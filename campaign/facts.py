@@ -50,6 +50,8 @@ TRAINED_SERIAL = Fact("trained_serial", 0)
 TRIAGED: Fact[dict[str, Any] | None] = Fact("triaged", None)
 # The newest label when its classifier was last fitted, and how many verdicts that knew.
 TRIAGE_FIT = Fact("triage_fit", (0, 0))
+# The names of the classes, from when imagery was first added.
+LEGENDS: Fact[dict[str, list[str]]] = Fact("legends", {})
 AREA_SAMPLE = Fact("area_sample", AreaSample())
 # Where the campaign was last served. Waiting tasks point there.
 CHANNEL = Fact("channel", "")

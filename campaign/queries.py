@@ -88,6 +88,10 @@ def mark_stale(session: Session, staleness: Staleness, *which: ColumnElement[boo
     )
 
 
+def choice_of(value: Mask | None) -> int | None:
+    return int(value.item()) if value is not None and value.size == 1 else None
+
+
 def set_label(
     session: Session,
     entry: Entry,
@@ -101,7 +105,7 @@ def set_label(
     if entry.label is None or not np.array_equal(label.value, value):
         serial = facts.LABEL_SERIAL.get(session) + 1
         facts.LABEL_SERIAL.set(session, serial)
-        label.value, label.serial = value, serial
+        label.value, label.serial, label.choice = value, serial, choice_of(value)
     label.source, label.confidence, label.method = source, confidence, method
     label.answer_ids = [answer.id for answer in answers]
     entry.label = label

@@ -66,6 +66,8 @@ class Scene(Base):
     outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)
     shift: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # As it was measured.
     aoi: Mapped[str | None] = mapped_column(Text)  # As WKT, in its columns and rows.
+    about: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # A photo's site and view.
+    is_layer: Mapped[bool] = mapped_column(default=False)  # It was added only to be shown.
 
 
 class Tile(Base):
@@ -105,6 +107,7 @@ class Entry(Base):
         UniqueConstraint("tile_id", "question"),
         Index("ix_entry_ranking", "stage", "question", "role", "ranking", "priority"),
         Index("ix_entry_role", "role", "question"),
+        Index("ix_entry_pile", "pile", "stage", "role", "ranking", "priority"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -121,6 +124,8 @@ class Entry(Base):
     staleness: Mapped[int] = mapped_column(default=Staleness.CURRENT, index=True)
     inherited: Mapped[bool] = mapped_column(default=False)  # The team had finished it already.
     is_reopened: Mapped[bool] = mapped_column(default=False)  # A model contradicted its label.
+    proposed: Mapped[int | None]  # The class that a chip's answer says yes or no to.
+    pile: Mapped[str | None]
 
     tile: Mapped[Tile] = relationship()
     label: Mapped["Label | None"] = relationship(
@@ -133,6 +138,7 @@ class Label(Base):
 
     entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"), primary_key=True)
     value: Mapped[Mask] = mapped_column(Array, deferred=True)
+    choice: Mapped[int | None]  # The same, where it is one class.
     confidence: Mapped[float]
     source: Mapped[Source]
     method: Mapped[str | None]
@@ -141,6 +147,23 @@ class Label(Base):
     serial: Mapped[int] = mapped_column(index=True)
 
     entry: Mapped[Entry] = relationship(back_populates="label")
+
+
+class Chip(Base):
+    """Where a chip is. One that is turned down comes again, under its name, as another class."""
+
+    __tablename__ = "chip"
+
+    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(index=True)
+    tries: Mapped[int] = mapped_column(default=1)
+    is_guess: Mapped[bool]  # Whether a model may propose another class.
+    region: Mapped[str]
+    place: Mapped[str]
+    longitude: Mapped[float | None]
+    latitude: Mapped[float | None]
+
+    entry: Mapped[Entry] = relationship()
 
 
 class AreaPoint(Base):
@@ -169,6 +192,7 @@ class Annotator(Base):
     proven: Mapped[bool] = mapped_column(default=False)
     below_bar: Mapped[bool] = mapped_column(default=False)
     paused_by_admin: Mapped[bool | None]  # None leaves it to the score.
+    points: Mapped[int] = mapped_column(default=0)
     needs_scoring: Mapped[bool] = mapped_column(default=False)
 
     @property
@@ -193,6 +217,8 @@ class Queue(Base):
     question: Mapped[str]
     address: Mapped[str | None]
     cursor: Mapped[str | None]
+    pile: Mapped[str | None]  # That its owner has chosen.
+    seconds: Mapped[float | None]  # That they have lately taken over a task.
     last_active: Mapped[datetime]
 
     annotator: Mapped[Annotator] = relationship(lazy="joined", innerjoin=True)
@@ -200,7 +226,10 @@ class Queue(Base):
 
 class Assignment(Base):
     __tablename__ = "assignment"
-    __table_args__ = (Index("ix_assignment_delivery", "delivery", "queue_id"),)
+    __table_args__ = (
+        Index("ix_assignment_delivery", "delivery", "queue_id"),
+        Index("ix_assignment_purpose", "queue_id", "purpose"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)  # Random: all that the channel learns of it.
@@ -214,6 +243,7 @@ class Assignment(Base):
     # The model's mask or, for a review, the merged label. It is a pre-label only if shown.
     proposal: Mapped[Mask | None] = mapped_column(Array, deferred=True)
     shown: Mapped[bool]
+    note: Mapped[str | None] = mapped_column(Text)  # What a card says.
 
     entry: Mapped[Entry] = relationship()
 
@@ -242,6 +272,8 @@ class Answer(Base):
     outcome: Mapped[Outcome]
     result: Mapped[Any] = mapped_column(OptionalJSON, nullable=True, deferred=True)  # As pulled.
     value: Mapped[Mask | None] = mapped_column(Array, deferred=True)
+    choice: Mapped[int | None]  # The same, where it is one class.
+    points: Mapped[int | None]  # Once its author has been told whether it was right.
     by_expert: Mapped[bool] = mapped_column(default=False)  # When it was given, or starred.
     starred: Mapped[bool] = mapped_column(default=False)  # As ground truth, in a team's project.
     seconds: Mapped[float | None]

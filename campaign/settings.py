@@ -33,13 +33,13 @@ class Imagery(Section):
     validation_share: Share = 0.1
     """This share of the tiles, up to 64, is set aside at random to judge the model."""
     hosts: tuple[str, ...] = ()
-    """The hosts, beside Label Studio, that an attached project's images may be fetched from, such
-    as "tiles.example.org", "*.example.org" or "192.0.2.7:8000"."""
+    """The hosts, beside Label Studio, that images may be fetched from for a project or a table,
+    such as "tiles.example.org", "*.example.org" or "192.0.2.7:8000"."""
 
 
 class Queues(Section):
     depth: int = Field(default=10, ge=3, le=100)
-    """How many tasks each annotator has waiting."""
+    """How many tasks each annotator has waiting, at least. Someone quick gets half a minute's."""
     idle_minutes: float = Field(default=30, gt=0)
     """After this long without an answer, others may take over a person's waiting tiles."""
     poll_seconds: float = Field(default=20, ge=2)
@@ -67,13 +67,16 @@ class Quality(Section):
     """Someone is paused once gold shows that they seldom reach this IoU, corrected for chance."""
     k_floor: float = Field(default=0, ge=0, le=100)
     """Someone whose mean K on gold falls to this is paused too. The published floor is 0.35."""
+    repeat_share: Share = 0
+    """This share of each person's tasks are ones that they have answered before."""
     audit_share: Share = 0.02
     """This share of finished tiles goes to the experts at random."""
 
 
 class Training(Section):
     network: str = "light"
-    """One of "light", "fast", "unet", "unet++", "linknet", "fpn", "deeplabv3" and "deeplabv3+"."""
+    """One of "light", "fast", "unet", "unet++", "linknet", "fpn", "deeplabv3", "deeplabv3+" and
+    "fusion". Chips always have a classifier."""
     encoder: str = "mobilenetv2_100"
     """The pretrained encoder of any network but "light" and "fast", by its name in timm."""
     retrain_every: PositiveInt = 16
@@ -101,6 +104,22 @@ class Triage(Section):
     """What learns from the verdicts: "forest", "svm", "cart" or "nearest-neighbour"."""
     series: Annotated[str, Field(pattern="^[A-G][1-3]$")] = "C1"
     """The tiles that are asked about first, from "A1" to "G3". C1 is one of each kind of change."""
+
+
+class Chips(Section):
+    metres: float = Field(default=100, gt=0)
+    """The width of the chips that are cut from now on. The view beside each is four times that."""
+    expert_legend: str | tuple[str, ...] = ()
+    """The experts' classes. By default "indonesia-17" beside "indonesia-7", and else the legend."""
+    experts: PositiveInt = 3
+    """How many experts classify each chip of their sample. Its label needs more than half."""
+
+
+class Photos(Section):
+    down_weight: float = Field(default=0.5, ge=0)
+    """What the photo of the ground counts for in a site's shares, where each other counts 1."""
+    detector: str = "facebook/detr-resnet-50"
+    """The DETR model that finds people, vehicles and the like to mask out, or "" for none."""
 
 
 class Stopping(Section):
@@ -147,12 +166,17 @@ class Settings(BaseSettings):
     """What this campaign maps. It cannot be changed."""
     brief: str = "Outline what was built, removed or cleared. Seasons and shadows are not change."
     """What annotators are told to look for."""
+    legend: str | tuple[str, ...] = ()
+    """The classes, such as ["Water #1f78b4", "Trees"], or a preset's name. For change, the kinds of
+    change. The names cannot be changed once imagery is added, but the colours can."""
     imagery: Imagery = Imagery()
     queues: Queues = Queues()
     quality: Quality = Quality()
     training: Training = Training()
     selection: Selection = Selection()
     triage: Triage = Triage()
+    chips: Chips = Chips()
+    photos: Photos = Photos()
     stopping: Stopping = Stopping()
     assist: Assist = Assist()
     export: Export = Export()
@@ -192,5 +216,6 @@ def settings_file(settings: BaseModel) -> str:
         else:
             comment = textwrap.fill(field.description or "", 96)
             prefix = "# " if value == field.default else ""
-            text += f"{textwrap.indent(comment, '# ')}\n{prefix}{name} = {json.dumps(value)}\n\n"
+            spelt = json.dumps(value, ensure_ascii=False)
+            text += f"{textwrap.indent(comment, '# ')}\n{prefix}{name} = {spelt}\n\n"
     return text

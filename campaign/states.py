@@ -47,6 +47,8 @@ class Purpose(StrEnum):
     GOLD = auto()
     VALIDATION = auto()
     REVIEW = auto()
+    REPEAT = auto()  # To see whether they answer as they did before.
+    CARD = auto()  # To be read, and not answered.
 
 
 class Delivery(StrEnum):

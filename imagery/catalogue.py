@@ -12,7 +12,7 @@ from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
 from imagery.acquisition import Acquisition, Address, file_name, shown
-from imagery.bands import open_bands
+from imagery.bands import Bands, open_bands
 from imagery.errors import ImageryError
 from imagery.finding import Named, find
 from imagery.matching import Match
@@ -64,6 +64,12 @@ def pair_by_date(scenes: Sequence[Named]) -> list[Match]:
     return pairs
 
 
+def date_of(name: str, bands: Bands) -> date | None:
+    tags, acquisition = bands.rasters[0].tags, bands.acquisition
+    clues = [value for tag, value in tags.items() if DATE_TAG.fullmatch(tag.lower())]
+    return acquisition.taken or next(_dates([*clues, name, _folder(acquisition)]), None)
+
+
 def date_in(text: str, *, exact: bool = False) -> date | None:
     """The first. A month, or unless `exact` a year alone, is taken as its first day."""
     for year, _, month, day in _DAY.findall(text):
@@ -89,15 +95,13 @@ class _Dated:
         self.name, acquisition = scene
         with open_bands(acquisition) as bands:
             (corners,) = outlines(bands.grid, [bands.grid.whole])
-            tags = bands.rasters[0].tags
+            taken = date_of(self.name, bands)
         if corners is None:
             raise ImageryError(
                 f"{bands.name} is not georeferenced, so nothing says which scenes it overlaps. "
                 "Add it with its partner as BEFORE AFTER, or move it away."
             )
         self.ground: BaseGeometry = shapely.make_valid(shapely.Polygon(corners))
-        clues = [value for tag, value in tags.items() if DATE_TAG.fullmatch(tag.lower())]
-        taken = acquisition.taken or next(_dates([*clues, self.name, _folder(acquisition)]), None)
         if taken is None:
             raise ImageryError(
                 f"{bands.name} has no date in its tags, its name or its folder's name. "

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -17,14 +18,17 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from imagery.ahead import ahead
+from imagery.any_mask import AnyMask, Classes, open_any_mask
 from imagery.class_maps import count_classes, open_labels
 from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
-from imagery.masks import NODATA, Mask, MaskFile
+from imagery.masks import NODATA, Mask
 from imagery.raster import CLASS_BAND, GDAL_OPTIONS, Raster, open_raster
+from imagery.vector_masks import is_background
 
 CONFIDENCE_BAND = "confidence"
 LEGEND_TAG, INPUTS_TAG = "LEGEND", "INPUTS"
+COLOURS = ("#ff00ff", "#1f78b4", "#33a02c", "#ff7f00", "#e31a1c", "#6a3d9a", "#b15928")
 STRIP_PIXELS = 8 * 2**20
 COG = {"compress": "deflate", "level": 1, "resampling": "nearest", "bigtiff": "if_safer"}
 
@@ -38,6 +42,7 @@ class MapSpec:
     legend: Sequence[str]
     more_bands: Sequence[str] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
+    colours: Sequence[str] = ()  # As #rrggbb.
 
     @property
     def values(self) -> list[int]:
@@ -72,8 +77,7 @@ def write_map(path: Path, made: Map) -> None:
         (parts / "mosaic").write_bytes(_mosaic(sorted(parts.glob("*.tif")), spec))
         rasterio.shutil.copy(parts / "mosaic", parts / "map", "COG", num_threads="all_cpus", **COG)
     (parts / "map").replace(path)
-    # What a GIS has noted about the last map of this name.
-    path.with_name(f"{path.name}.aux.xml").unlink(missing_ok=True)
+    path.with_name(f"{path.name}.aux.xml").write_bytes(_palette(spec))
     shutil.rmtree(parts)
 
 
@@ -138,6 +142,23 @@ def _mosaic(parts: Sequence[Path], spec: MapSpec) -> bytes:
     return tostring(root)
 
 
+def _palette(spec: MapSpec) -> bytes:
+    """GDAL's sidecar of names and colours, which a TIFF of several bands cannot hold."""
+    root = Element("PAMDataset")
+    band = SubElement(root, "PAMRasterBand", band="1")
+    names, table = SubElement(band, "CategoryNames"), SubElement(band, "ColorTable")
+    SubElement(band, "ColorInterp").text = "Palette"
+    colours = spec.colours or ["#000000", *islice(cycle(COLOURS), len(spec.legend) - 1)]
+    classes = dict(zip(spec.values, zip(spec.legend, colours, strict=True), strict=True))
+    for value in range(max(classes) + 1):
+        name, colour = classes.get(value, ("", ""))
+        SubElement(names, "Category").text = name
+        is_clear = not name or (value == 0 and is_background(name))
+        parts = [*bytes.fromhex(colour[1:] or "000000"), 0 if is_clear else 255]
+        SubElement(table, "Entry", {f"c{n}": str(part) for n, part in enumerate(parts, 1)})
+    return tostring(root)
+
+
 @contextmanager
 def _unwritable(path: Path) -> Iterator[None]:
     try:
@@ -151,7 +172,7 @@ def _unwritable(path: Path) -> Iterator[None]:
 class MapFile:
     """One of our maps, or any mask."""
 
-    def __init__(self, raster: Raster, classes: MaskFile, legend: Sequence[str]) -> None:
+    def __init__(self, raster: Raster, classes: AnyMask, legend: Sequence[str]) -> None:
         self.grid, self.legend = raster.grid, legend
         self._raster, self._classes = raster, classes
 
@@ -171,14 +192,25 @@ class MapFile:
 
 
 @contextmanager
-def open_map(path: Path) -> Iterator[MapFile]:
+def open_map(path: Path, classes: Classes | None = None) -> Iterator[MapFile]:
+    """`classes` are those that someone else's map is known to have."""
     with open_raster(path) as raster:
         if LEGEND_TAG in raster.tags:
             legend = list(json.loads(raster.tags[LEGEND_TAG]).values())
+            if (
+                classes
+                and legend != list(classes.names)
+                and legend != numbered_legend(len(classes.names))
+            ):
+                raise ImageryError(f"{path} maps {', '.join(legend)}. Set the legend to those.")
+        elif classes:
+            with open_any_mask(path, None, classes) as file:
+                yield MapFile(raster, file, classes.names)
+            return
         else:
             legend = numbered_legend(count_classes([path]))
-        with open_labels(path, len(legend)) as classes:
-            yield MapFile(raster, classes, legend)
+        with open_labels(path, len(legend)) as numbered:
+            yield MapFile(raster, numbered, legend)
 
 
 def numbered_legend(classes: int) -> list[str]:

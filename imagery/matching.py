@@ -1,8 +1,8 @@
 """Which files belong together."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from imagery import vectors
@@ -22,6 +22,7 @@ class Match:
     name: str
     dates: tuple[Acquisition, ...]
     by_stem: bool = False  # Whether it is one of those that folders make.
+    about: Mapping[str, object] | None = field(default=None, compare=False)  # Of a photo.
 
     @property
     def paths(self) -> list[Path]:

@@ -25,7 +25,7 @@ class Pictures:
     aoi = None
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.identity = list(paths)
+        self.name, self.identity = str(paths[0]), list(paths)
         first, *others = map(_decoded, paths)
         for other in others:
             if abs(other.width * first.height / (other.height * first.width) - 1) > SAME_SHAPE:

@@ -15,6 +15,7 @@ from imagery.grid import Grid
 from imagery.map_files import CONFIDENCE_BAND, MapFile
 from imagery.masks import NODATA, Mask
 from imagery.pixel_areas import PixelAreas
+from imagery.vector_masks import is_background
 from imagery.vectors import Shapes
 
 SOURCE_BAND = "source"
@@ -39,13 +40,13 @@ class Polygons:
 def polygons_of(
     file: MapFile, least_area: float = 0, progress: Callable[[float], None] = lambda _: None
 ) -> Polygons:
-    """Of every class but 0."""
+    """Of every class but a background."""
     areas, pieces, count = PixelAreas(file.grid), [], 0
     sums, joins = [], []
     above: Numbers = np.zeros((2, file.grid.width), np.int32)  # The last row's pieces and classes.
     for window in file.strips():
         classes, bands = file.read(window)
-        numbers, found = objects_in(classes)
+        numbers, found = objects_in(classes, first=int(is_background(file.legend[0])))
         where = np.flatnonzero(numbers)
         owners, sizes = numbers.ravel()[where] - 1, areas.of(window).ravel()[where]
         confidence, source = (bands.get(name) for name in (CONFIDENCE_BAND, SOURCE_BAND))
@@ -75,10 +76,10 @@ def polygons_of(
     )
 
 
-def objects_in(classes: Mask) -> tuple[Numbers, int]:
+def objects_in(classes: Mask, first: int = 1) -> tuple[Numbers, int]:
     """Each pixel's object, numbered from 1, and how many there are."""
     numbers, count = np.zeros(classes.shape, np.int32), 0
-    for value in range(1, int(classes.max(initial=0, where=classes != NODATA)) + 1):
+    for value in range(first, int(classes.max(initial=0, where=classes != NODATA)) + 1):
         of_class, found = ndimage.label(is_class := classes == value)
         np.add(of_class, count, out=numbers, where=is_class)
         count += found

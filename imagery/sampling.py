@@ -6,14 +6,15 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from imagery.any_mask import Classes
 from imagery.grid import Window
 from imagery.map_files import MapFile, open_map
-from imagery.masks import Mask
 from imagery.pixel_areas import PixelAreas
 
-Stratify = Callable[[MapFile, Window], Mask]
-"""Each pixel's stratum, or NODATA for one that is left out."""
+Stratify = Callable[[MapFile, Window], NDArray[np.integer]]
+"""Each pixel's stratum, or a higher number for one that is left out."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,14 @@ class Point:
 class Frame:
     """The ground that a sample stands for."""
 
-    def __init__(self, paths: Sequence[Path], stratify: Stratify, strata: int) -> None:
-        self._stratify = stratify
+    def __init__(
+        self, paths: Sequence[Path], stratify: Stratify, strata: int, classes: Classes | None = None
+    ) -> None:
+        self._stratify, self._classes = stratify, classes
         self._strips: list[tuple[Path, Window]] = []
         by_strip = []
         for path in paths:
-            with open_map(path) as file:
+            with open_map(path, classes) as file:
                 areas = PixelAreas(file.grid)
                 for window in file.strips():
                     self._strips.append((path, window))
@@ -50,7 +53,7 @@ class Frame:
         points = []
         needed = np.flatnonzero(wanted.any(axis=1))
         for path, indexes in groupby(needed, lambda index: self._strips[index][0]):
-            with open_map(path) as file:
+            with open_map(path, self._classes) as file:
                 areas = PixelAreas(file.grid)
                 for index in indexes:
                     window = self._strips[index][1]

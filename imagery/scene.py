@@ -65,6 +65,9 @@ def values_of(sample: Sequence[Pixels], most: int) -> NDArray[np.float64]:
 
 class Readable(Protocol):
     @property
+    def name(self) -> str: ...
+
+    @property
     def grid(self) -> Grid: ...
 
     @property

@@ -1,6 +1,6 @@
 """Polygons as a mask."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ from imagery.masks import NODATA, Mask
 from imagery.raster import Placed
 from imagery.vectors import Layer, read_layer
 
+NumberOf = Callable[[str], int | None]
+
 OUTSIDE = NODATA - 1
 CLASS_FIELDS = ("class", "label", "class_name", "classname", "change", "value", "dn")
 BACKGROUND = {"0", "false", "no", "none", "no change", "nochange", "unchanged", "background"}
@@ -30,9 +32,11 @@ class VectorMask:
     draw the background itself.
     """
 
-    def __init__(self, path: Path, scene: Placed, legend: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, scene: Placed, legend: Sequence[str], number_of: NumberOf
+    ) -> None:
         layer = read_layer(path)
-        classes = _classes(layer, legend)
+        classes = _classes(layer, legend, number_of)
         self._outside = 0 if is_background(legend[0]) and 0 not in classes else NODATA
         near, shapes = layer.on(scene)
         # The background lies under the rest, so that it can be drawn as one surveyed area.
@@ -54,15 +58,19 @@ def is_background(name: str) -> bool:
     return _plain(name) in BACKGROUND or name == "Class 0"
 
 
-def _classes(layer: Layer, legend: Sequence[str]) -> NDArray[np.uint8]:
+def _is_binary(legend: Sequence[str]) -> bool:
+    return len(legend) == 2 and is_background(legend[0])
+
+
+def _classes(layer: Layer, legend: Sequence[str], number_of: NumberOf) -> NDArray[np.uint8]:
     field = next((name for name in CLASS_FIELDS if name in layer.fields), None)
-    if field is None and len(legend) == 2:
+    if field is None and _is_binary(legend):
         return np.ones(len(layer.shapes), np.uint8)
     if field is None:
         raise ImageryError(f"{layer.path} has no field called class. Add one: {', '.join(legend)}.")
     values, places = np.unique(layer.fields[field].astype(str), return_inverse=True)
-    numbers = np.array([_number(layer, value, legend) for value in values], np.uint8)
-    if len(legend) == 2 and numbers.all() and len(set(values[numbers == 1]) - {"None"}) > 1:
+    numbers = np.array([_number(layer, value, legend, number_of) for value in values], np.uint8)
+    if _is_binary(legend) and numbers.all() and len(set(values[numbers == 1]) - {"None"}) > 1:
         raise ImageryError(
             f"{layer.path} has the values {', '.join(values[:8])} in its field {field}. Call any "
             "that mean no change `no change`, or rename the field if all of them are change."
@@ -70,17 +78,14 @@ def _classes(layer: Layer, legend: Sequence[str]) -> NDArray[np.uint8]:
     return numbers[places]
 
 
-def _number(layer: Layer, value: str, legend: Sequence[str]) -> int:
+def _number(layer: Layer, value: str, legend: Sequence[str], number_of: NumberOf) -> int:
     word = _plain(value).removesuffix(".0")
-    names = {_plain(name): number for number, name in enumerate(legend)}
-    if word in names:
-        return names[word]
+    if (number := number_of(value.removesuffix(".0"))) is not None:
+        return number
     if {word, value} & UNKNOWN:
         return NODATA
-    if len(legend) == 2:  # An empty field is read as "None", and its polygon was still drawn.
+    if _is_binary(legend):  # An empty field is read as "None", and its polygon was still drawn.
         return int(value == "None" or word not in BACKGROUND)
-    if word.isdecimal() and int(word) < len(legend):
-        return int(word)
     raise ImageryError(
         f"{layer.path} has a polygon of the class {value!r}. Use one of {', '.join(legend)}, "
         "or its number from 0."

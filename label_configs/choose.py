@@ -9,6 +9,7 @@ from xml.etree.ElementTree import SubElement, fromstring, tostring
 import numpy as np
 
 from label_configs.errors import ResultError
+from label_configs.question import Framing
 from label_configs.results import Mask, Result, Shape, parse
 from label_configs.text import CANNOT_TELL, KEYS, literal
 
@@ -25,13 +26,13 @@ class Choose:
     brief: str
     legend: tuple[str, ...]
     views: tuple[str, ...]
-    marks_centre: bool = False
+    framing: Framing = "tile"
     assisted: bool = False
 
     def config(self) -> str:
         root = fromstring(files(__package__).joinpath("choose.xml").read_text("utf-8"))
         header, choices, pictures = root[1:]
-        root.set("className", f"choose of-{min(len(self.views), 2)}")
+        root.set("className", f"choose of-{min(len(self.views), 2)} {self.framing}")
         header.set("value", literal(self.ask))
         choices.set("toName", self.views[-1])
         for index, name in enumerate(self.legend):
@@ -44,6 +45,8 @@ class Choose:
                 SubElement(frame, "Header", value=view.capitalize(), size="5")
             size = dict.fromkeys(("width", "maxWidth"), "var(--side)")
             SubElement(frame, "Image", size, name=view, value=f"${view}", crossOrigin="anonymous")
+        if self.framing == "series":
+            SubElement(root, "Header", value="$where", size="5")
         return tostring(root, "unicode")
 
     def instructions(self) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from label_configs.drawing import draw
 from label_configs.prompts import Prompt
+from label_configs.question import Framing
 from label_configs.results import Mask, Result, Shape, Tool, parse
 from label_configs.text import CANNOT_TELL
 from label_configs.tracing import Pen, trace
@@ -28,7 +29,7 @@ class OutlineChange:
     legend: tuple[str, ...] = (NO_CHANGE, CHANGED)
     views: tuple[str, ...] = ("before", "after")
     title: str = ""
-    marks_centre: bool = False
+    framing: Framing = "tile"
 
     def config(self) -> str:
         """The smart tools are hidden and not left out, which Label Studio refuses once used."""

@@ -1,10 +1,13 @@
 """What is asked of a tile."""
 
 from collections.abc import Mapping
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from label_configs.prompts import Prompt
 from label_configs.results import Mask, Result, Shape
+
+Framing = Literal["tile", "point", "chip", "series"]
+"""A picture of the tile, with its middle pixel marked, its surroundings, or other dates too."""
 
 
 class Question(Protocol):
@@ -51,8 +54,7 @@ class Form(Question, Protocol):
         """What its projects are called, before their owners' names. A kind's main one has none."""
 
     @property
-    def marks_centre(self) -> bool:
-        """Whether it asks about the middle pixel alone."""
+    def framing(self) -> Framing: ...
 
     @property
     def assisted(self) -> bool:

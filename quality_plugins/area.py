@@ -82,7 +82,22 @@ def allocate(areas: Sequence[float], points: int) -> list[int]:
             f"ask for {2 * FEWEST * exists.sum()} or more."
         )
     shares = (exists / exists.sum() + sizes / sizes.sum()) / 2
-    return list(map(int, np.diff(np.floor(points * shares.cumsum() + 0.5), prepend=0)))
+    return _rounded(points * shares)
+
+
+def in_proportion(areas: Sequence[float], points: int) -> list[int]:
+    """By area, but with the fewest that a variance needs in each stratum that has any."""
+    sizes = np.asarray(areas, float)
+    fewest = FEWEST * (sizes > 0)
+    if points < fewest.sum():
+        raise QualityError(f"{points} points are too few: ask for {fewest.sum()} or more.")
+    wanted = (points * sizes / sizes.sum() - fewest).clip(0)
+    return _rounded(fewest + (points - fewest.sum()) * wanted / (wanted.sum() or 1))
+
+
+def _rounded(counts: Floats) -> list[int]:
+    """So that they keep their sum."""
+    return list(map(int, np.diff(np.floor(counts.cumsum() + 0.5), prepend=0)))
 
 
 def _total(hits: Floats, points: Floats, weights: Floats) -> Figure:

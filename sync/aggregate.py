@@ -1,7 +1,9 @@
 """Answers into labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 from sqlalchemy import select
@@ -11,7 +13,7 @@ from campaign import facts, queries
 from campaign.schema import Answer, Entry
 from campaign.states import Doubt, Outcome, Role, Source, Stage, Staleness
 from quality_plugins.masks.protocol import MaskTile
-from sync.kinds.kind import AREA, TRIAGE
+from sync.kinds.kind import AREA, EXPERT, TRIAGE
 from sync.loop import Loop
 from sync.overlap import Evidence, next_stage
 from sync.score import check
@@ -53,6 +55,7 @@ class _Merger:
         self._quality = loop.settings.quality
         team = queries.annotators(session)
         self._working = {person.id for person in team if person.working}
+        self._experts = {person.id for person in team if person.working and person.expert}
         self._skills = {
             question: {str(p.id): p.skills[question] for p in team if question in p.skills}
             for question in loop.shapes
@@ -75,6 +78,8 @@ class _Merger:
             entry.stage, entry.doubt = Stage.SETTLED, None
         elif entry.stage == Stage.HELD and entry.question == AREA:
             pass  # Its sample has been replaced.
+        elif entry.question == EXPERT:
+            self._count_panel(entry, answers)
         elif rulings:
             self._rule(entry, max(rulings, key=lambda a: (a.starred, a.submitted_at, a.id)))
         elif entry.role == Role.GOLD and not (entry.label or everyone):
@@ -117,6 +122,27 @@ class _Merger:
             entry.label = None
         entry.votes = len(votes)
         entry.stage, entry.doubt = next_stage(evidence, self._qualities[entry.question])
+
+    def _count_panel(self, entry: Entry, answers: Sequence[Answer]) -> None:
+        """Among experts no one's answer is final. A label needs more than half of the panel."""
+        quality, votes = self._qualities[EXPERT], [a for a in answers if a.choice is not None]
+        size = max(len(votes), self._loop.kind.overlaps[EXPERT])
+        choice, backers = max(
+            Counter(a.choice for a in votes).items(), key=itemgetter(1), default=(0, 0)
+        )
+        if 2 * backers > size:
+            label = (
+                np.full((1, 1), choice, np.uint8),
+                Source.MERGED,
+                backers / len(votes),
+                "majority",
+            )
+            queries.set_label(self._session, entry, *label, votes)
+        else:
+            entry.label = None
+        unasked = self._experts - {answer.annotator_id for answer in answers}
+        entry.votes = len(votes)
+        entry.stage, entry.doubt = next_stage(Evidence(len(votes), 0, len(unasked)), quality)
 
     def _flag(self, entry: Entry) -> Doubt | None:
         if entry.doubt == Doubt.CONTRADICTED:

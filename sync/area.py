@@ -20,7 +20,7 @@ from imagery.sampling import Frame, Point
 from ml_backend.progress import Progress, quietly
 from quality_plugins.area import FEWEST, Estimate, allocate, estimate
 from sync.errors import SyncError
-from sync.kinds.kind import AREA
+from sync.kinds.kind import AREA, EXPERT
 from sync.loop import SYNC_LOCK, Loop
 from sync.maps import campaign_maps, scenes_named
 
@@ -34,7 +34,8 @@ WANTING = (Stage.FRESH, Stage.DOUBTFUL)
 @dataclass(frozen=True)
 class AreaReport:
     sample: int
-    maps: Path  # The folder of the maps that the figures are about.
+    maps: Path | None  # The folder of the maps that the figures are about, if they are ours.
+    project: str
     version: int
     unit: str
     legend: Sequence[str]
@@ -46,8 +47,14 @@ class AreaReport:
 
 def draw(loop: Loop, points: int, names: Sequence[str] = (), progress: Progress = quietly) -> None:
     """Map the scenes as they stand, and put a new sample in place of any earlier one."""
+    if loop.kind.asks(EXPERT):
+        raise SyncError(
+            "Draw the experts' sample with `terraloop add IMAGERY --map MAP --experts`."
+        )
     if not loop.kind.asks(AREA):
-        raise SyncError("A sample is labelled in personal queues, which this campaign has none of.")
+        raise SyncError(
+            "This campaign makes no map to measure. Use a change or landcover campaign."
+        )
     classes = len(loop.kind.learned.legend)
     allocate([1] * (classes + 1), points)  # Too few fail before the mapping, and not after.
     with loop.campaign.lock("area"), loop.campaign.session() as session:
@@ -70,7 +77,12 @@ def draw(loop: Loop, points: int, names: Sequence[str] = (), progress: Progress 
             unit = HECTARE if is_on_earth else 1
             areas = [area / unit for area in frame.areas]
             sample = AreaSample(
-                number=number, version=version, areas=areas, in_hectares=is_on_earth
+                number=number,
+                question=AREA,
+                version=version,
+                areas=areas,
+                mapped=[*range(classes), 0],
+                in_hectares=is_on_earth,
             )
             facts.AREA_SAMPLE.set(session, sample)
             session.commit()
@@ -78,32 +90,33 @@ def draw(loop: Loop, points: int, names: Sequence[str] = (), progress: Progress 
 
 def report(loop: Loop) -> AreaReport | None:
     """None before a sample is drawn."""
-    legend = loop.kind.learned.legend
     with loop.campaign.session() as session:
         sample = facts.AREA_SAMPLE.get(session)
         points = session.execute(
-            select(AreaPoint.stratum, Label.value, Entry.stage)
+            select(AreaPoint.stratum, Label.choice, Entry.stage)
             .join(AreaPoint.entry)
             .outerjoin(Entry.label)
             .where(AreaPoint.sample == sample.number)
         ).all()
     if not points:
         return None
+    legend = loop.kind.question(sample.question).legend
     counts = np.zeros((len(sample.areas), len(legend)), int)
-    for stratum, value, _ in points:
-        if value is not None:
-            counts[stratum, value.item()] += 1
+    for stratum, choice, _ in points:
+        if choice is not None:
+            counts[stratum, choice] += 1
     is_enough = (counts.sum(axis=1) >= FEWEST * np.sign(sample.areas)).all()
     return AreaReport(
         sample=sample.number,
-        maps=_maps_folder(loop, sample.number),
+        maps=_maps_folder(loop, sample.number) if sample.version else None,
+        project=loop.kind.form(sample.question).title,
         version=sample.version,
         unit="hectares" if sample.in_hectares else "pixels",
         legend=legend,
         points=len(points),
         labelled=int(counts.sum()),
         waiting=sum(stage in WANTING for _, _, stage in points),
-        estimate=estimate(counts, sample.areas, [*range(len(legend)), 0]) if is_enough else None,
+        estimate=estimate(counts, sample.areas, sample.mapped) if is_enough else None,
     )
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from imagery.features import Feature
 from imagery.map_files import Map, MapSpec, Strip, numbered_legend
 from imagery.matching import Match
 from imagery.preparation import with_baselines
 from imagery.registration import Shift
 from imagery.scene import Scene
-from imagery.tile_lists import ListedTile
 from ml_backend.mapping import map_scene
 from ml_backend.progress import Progress, part_of, quietly
 from ml_backend.selection.clusters import Clusters
@@ -37,7 +37,7 @@ class Detection:
             if each.was_measured:
                 self.shifts[name] = each.shift
             if self._tile_size:
-                self._surveys.append(survey(each, baseline, self._tile_size))
+                self._surveys.append(survey(each, baseline, scene.tiles(self._tile_size)))
             watched = part_of(progress, done, len(self._matches))
             strips = partial(_strips, Detector(baseline.alteration), scene, watched)
             spec = MapSpec(scene.grid, numbered_legend(2), [CHANGE_BAND])
@@ -46,22 +46,19 @@ class Detection:
         if not done:
             raise nothing_found(self._matches, self._aoi)
 
-    def ranked_tiles(self) -> list[ListedTile]:
+    def ranked_tiles(self) -> list[Feature]:
         """Once the maps are made."""
         tiles = [(found, tile) for found in self._surveys for tile in found.tiles]
         scores = [tile.signature.score for _, tile in tiles]
         clusters = Clusters.of([tile.signature.histograms for _, tile in tiles], scores)
-        listed = [
-            ListedTile(
-                found.name_of(tile, found.files.name),
-                tile.outline,
-                {"score": score, "cluster": cluster, **tile.window._asdict()},
+        listed = []
+        for rank, index in enumerate(np.argsort(np.negative(scores), kind="stable").tolist(), 1):
+            (found, tile), cluster = tiles[index], int(clusters.numbers[index])
+            fields = {"score": scores[index], "cluster": cluster, **tile.window._asdict()}
+            listed.append(
+                Feature.of_tile(rank, found.name_of(tile, found.files.name), tile.outline, **fields)
             )
-            for (found, tile), score, cluster in zip(
-                tiles, scores, clusters.numbers.tolist(), strict=True
-            )
-        ]
-        return [listed[index] for index in np.argsort(np.negative(scores), kind="stable")]
+        return listed
 
 
 def _strips(detector: Detector, scene: Scene, progress: Progress, first: int) -> Iterator[Strip]:

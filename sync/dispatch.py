@@ -11,6 +11,9 @@ from campaign import facts, queries
 from campaign.schema import Assignment, Queue, Version
 from campaign.states import Delivery, Purpose, Role, Stage
 from sync.channels.protocol import Channel, Offer
+from sync.chips.showing import captions
+from sync.chips.teaching import examples, feedback
+from sync.kinds.kind import EXPERT
 from sync.loop import Loop
 from sync.prelabels import is_withheld, prelabel, propose
 from sync.routing import deal
@@ -21,6 +24,8 @@ from sync.team import open_queue
 IN_HAND = 2
 # A refill costs Label Studio the same for one task as for several.
 REFILL_AT = 0.7
+SECONDS_DEEP, DEEPEST = 30, 100
+ASKED_AGAIN = Purpose.REPEAT, Purpose.CARD
 
 
 def recall(session: Session, queues: Mapping[int, Queue], refresh: Collection[Queue]) -> None:
@@ -31,6 +36,7 @@ def recall(session: Session, queues: Mapping[int, Queue], refresh: Collection[Qu
             .join(Assignment.entry)
             .join(Queue)
             .where(Assignment.delivery == Delivery.WAITING)
+            .where(Assignment.purpose.not_in(ASKED_AGAIN))
             .where(
                 case(
                     (Assignment.purpose == Purpose.REVIEW, queries.reviewed_by(Queue.annotator_id)),
@@ -43,7 +49,7 @@ def recall(session: Session, queues: Mapping[int, Queue], refresh: Collection[Qu
     ahead: Counter[int] = Counter()
     for assignment in queries.outstanding(session):
         queue = queues[assignment.queue_id]
-        is_outdated = (
+        is_outdated = assignment.purpose != Purpose.CARD and (
             assignment.ranking < ranking and ahead[queue.id] >= IN_HAND and queue in refresh
         )
         if is_outdated or assignment.id in repeats or not _is_wanted(assignment, queue, has_ended):
@@ -63,13 +69,14 @@ def plan(
     loop: Loop, session: Session, queues: Collection[Queue], active: Collection[Queue]
 ) -> None:
     """Top the queues up with planned assignments."""
-    depth = loop.settings.queues.depth
+    if loop.kind.verifies:
+        _plan_cards(loop, session, queues)
     held = queries.outstanding(session)
     waiting = Counter(assignment.queue_id for assignment in held)
     wanted = {
-        queue: depth - waiting[queue.id]
+        queue: _depth(loop, queue) - waiting[queue.id]
         for queue in queues
-        if queue.annotator.working and waiting[queue.id] <= depth * REFILL_AT
+        if _may_work(queue) and waiting[queue.id] <= _depth(loop, queue) * REFILL_AT
     }
     dealt = deal(loop, session, wanted, held, active)
 
@@ -78,7 +85,8 @@ def plan(
         picks = [pick for pick in dealt if pick[0].question == question.name]
         if not picks:
             continue
-        live = facts.LIVE_VERSION.get(session) if question == loop.kind.learned else 0
+        is_drawn = question == loop.kind.learned and loop.kind.draws
+        live = facts.LIVE_VERSION.get(session) if is_drawn else 0
         version = session.get(Version, live)
         withheld = version is None or is_withheld(version, loop.settings)
         predicted = propose(loop, version, {entry for _, entry, _ in picks})
@@ -118,9 +126,15 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
         )
 
     if planned := pending(Delivery.PLANNED):
+        words = captions(loop, session, planned) if loop.kind.verifies else [{}] * len(planned)
         offers = [
-            Offer(a.key, [] if a.prelabel is None else question.to_result(a.prelabel))
-            for a in planned
+            Offer(
+                a.key,
+                [] if a.prelabel is None else question.to_result(a.prelabel),
+                fields,
+                goes_first=a.purpose == Purpose.CARD,
+            )
+            for a, fields in zip(planned, words, strict=True)
         ]
         tasks = channel.offer(address, question, offers)
         for assignment in planned:
@@ -133,11 +147,35 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
         session.commit()
 
 
+def _may_work(queue: Queue) -> bool:
+    return queue.annotator.working and (queue.question != EXPERT or queue.annotator.expert)
+
+
+def _depth(loop: Loop, queue: Queue) -> int:
+    quick = min(int(SECONDS_DEEP / queue.seconds), DEEPEST) if queue.seconds else 0
+    return max(loop.settings.queues.depth, quick)
+
+
+def _plan_cards(loop: Loop, session: Session, queues: Collection[Queue]) -> None:
+    for queue in queues:
+        person = queue.annotator
+        if queue.question == loop.kind.learned.name and person.working and not person.expert:
+            for entry, note in [*examples(loop, session, queue), *feedback(loop, session, queue)]:
+                card = {"purpose": Purpose.CARD, "note": note, "version": 0, "ranking": 0}
+                key = secrets.token_hex(16)
+                session.add(
+                    Assignment(key=key, entry=entry, queue_id=queue.id, shown=False, **card)
+                )
+    session.commit()
+
+
 def _is_wanted(assignment: Assignment, queue: Queue, has_ended: bool) -> bool:
     entry, person = assignment.entry, queue.annotator
     has_ended &= ends(queue.question)
-    if not person.working:
+    if not _may_work(queue):
         return False
+    if assignment.purpose in ASKED_AGAIN:
+        return True
     if assignment.purpose == Purpose.REVIEW:
         return person.expert and entry.stage == Stage.REVIEW
     if assignment.purpose == Purpose.GOLD:

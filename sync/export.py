@@ -1,6 +1,7 @@
 """Training data: `{train,val}/{A,B,label}` with a manifest, brought up to date in place."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -66,8 +67,11 @@ def export(
     A folder that has had COCO files goes on having them, so that they are never out of date.
     """
     campaign, question = loop.campaign, loop.kind.learned
-    classes = question.legend if loop.kind.has_model else ()
-    legend = dict(zip((0, 255) if len(classes) == 2 else range(len(classes)), classes, strict=True))
+    classes = loop.kind.classes.names if loop.kind.has_model else ()
+    if coco and not loop.kind.draws:
+        raise SyncError("COCO is for outlines, and this campaign has none. Leave --format off.")
+    is_binary = len(classes) == 2 and loop.kind.draws
+    legend = dict(zip((0, 255) if is_binary else range(len(classes)), classes, strict=True))
     manifest = Manifest(campaign=campaign.secrets.campaign_id, legend=legend)
     with campaign.lock("export"), campaign.session() as session:
         before = _claim(folder, manifest)
@@ -103,7 +107,7 @@ def export(
         samples = read_samples(loop, session, changed, failures)
         for done, (entry, sample, grid) in enumerate(samples, 1):
             record = manifest.tiles[entry.tile.name]
-            record.files = _write(folder, record.split, entry.tile.name, sample, grid, len(classes))
+            record.files = _write(folder, record.split, entry.tile.name, sample, grid, classes)
             progress(done / len(changed))
         manifest.tiles = {name: tile for name, tile in sorted(manifest.tiles.items()) if tile.files}
         _remove_stale(session, folder, manifest)
@@ -175,12 +179,21 @@ def _describe(entry: Entry, authors: Mapping[int, int]) -> ExportedTile:
 
 
 def _write(
-    folder: Path, split: str, name: str, sample: Sample, grid: Grid, classes: int
+    folder: Path, split: str, name: str, sample: Sample, grid: Grid, classes: Sequence[str]
 ) -> list[str]:
+    if (
+        sample.mask.size == 1
+    ):  # A chip goes in the folder of its class, and of a pair the later date.
+        strip = sample.pixels.bands[-1], sample.pixels.valid
+        part = re.sub(r"[^\w +-]", "_", classes[sample.mask.item()])[:100]
+        write_raster(
+            folder / (file := f"{split}/{part}/{name}{suffix_for(grid, strip)}"), grid, [strip]
+        )
+        return [file]
     dates = next(names for names in DATE_FOLDERS if len(names) == len(sample.pixels.bands))
     strips = [
         *((bands, sample.pixels.valid) for bands in sample.pixels.bands),
-        mask_strip(sample.mask, classes),
+        mask_strip(sample.mask, len(classes)),
     ]
     files = []
     for part, strip in zip((*dates, LABEL_FOLDER), strips, strict=True):

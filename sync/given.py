@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,13 +11,8 @@ from sqlalchemy.orm import Session
 from campaign.queries import set_label
 from campaign.schema import Entry
 from campaign.states import Role, Source, Stage, Staleness
-from imagery.class_maps import open_labels
-from imagery.errors import ImageryError
-from imagery.masks import NODATA, Mask, MaskFile, has_objects
-from imagery.raster import Placed
+from imagery.masks import NODATA, Mask, has_objects
 from imagery.scene import open_scene
-from imagery.vector_masks import VectorMask
-from imagery.vectors import is_vector
 from ml_backend.samples import Sample
 from sync import holdout
 from sync.loop import Loop
@@ -34,13 +28,7 @@ class Given:
     packed: bytes
 
     @classmethod
-    def of(cls, loop: Loop, entry: Entry, mask: Mask, path: Path) -> "Given":
-        legend = loop.kind.learned.legend
-        if (highest := mask.max(initial=0, where=mask != NODATA)) >= len(legend):
-            raise ImageryError(
-                f"{path} holds class {highest}, but there are {len(legend) - 1} labels. "
-                f"Number them from 1, in this order: {', '.join(legend[1:])}."
-            )
+    def of(cls, entry: Entry, mask: Mask) -> "Given":
         return cls(entry, has_objects(mask), zlib.compress(mask.tobytes(), 1))
 
     def store(self, session: Session) -> None:
@@ -50,26 +38,17 @@ class Given:
         entry.stage, entry.staleness = Stage.SETTLED, Staleness.URGENT
 
 
-def open_given(
-    loop: Loop, path: Path, scene: Placed
-) -> AbstractContextManager[MaskFile | VectorMask]:
-    legend = loop.kind.learned.legend
-    if is_vector(path):
-        return nullcontext(VectorMask(path, scene, legend))
-    return open_labels(path, len(legend), scene)
-
-
 def read_given(loop: Loop, path: Path, entries: Sequence[Entry]) -> Iterator[Given]:
     """For each of one scene's entries of which the mask labels some ground."""
     dates = acquisitions_of(loop, entries[0].tile.scene)
-    with open_scene(dates) as scene, open_given(loop, path, scene) as file:
+    with open_scene(dates) as scene, loop.kind.open_mask(path, scene, loop.kind.classes) as file:
         for entry in entries:
             window = window_of(entry.tile)
             mask = file.read(window)
             if entry.tile.has_gaps and (mask != NODATA).any():
                 mask = Sample.of(scene.read(window), mask).mask
             if (mask != NODATA).any():
-                yield Given.of(loop, entry, mask, path)
+                yield Given.of(entry, mask)
 
 
 def take_gold(loop: Loop, session: Session, masks: Sequence[Given]) -> int:

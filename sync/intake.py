@@ -1,5 +1,6 @@
 """`terraloop add`: imagery into the pool, with gold and trusted labels. All of it, or none."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -12,14 +13,13 @@ from campaign import facts
 from campaign.schema import Entry, Scene, Tile
 from campaign.states import Role
 from imagery.acquisition import Acquisition, Address
-from imagery.matching import masks_for
 from imagery.preparation import check_layout, with_baselines
 from imagery.registration import Shift
 from imagery.scene import Layout
 from ml_backend.progress import Progress, part_of, quietly
 from sync import holdout
 from sync.errors import SyncError
-from sync.given import Given, open_given, read_given, take_gold, take_labels
+from sync.given import Given, read_given, take_gold, take_labels
 from sync.loop import SYNC_LOCK, Loop
 from sync.new_rows import NewRows
 from sync.survey import Survey, fitting_tile_size, groupings, nothing_found, survey
@@ -51,7 +51,9 @@ def add(
     """
     with loop.campaign.lock("add"), loop.campaign.session() as session:
         intake = _Intake(loop, session, sources, aoi)
-        masks = [masks_for(intake.matches, path) if path else {} for path in (gold, labels)]
+        masks = [
+            loop.kind.find_masks(intake.matches, path) if path else {} for path in (gold, labels)
+        ]
         steps = len(intake.unsurveyed) + sum(map(len, masks))
         parts = (part_of(progress, index, steps) for index in count())
         surveys = intake.survey(tile_size, masks, parts)
@@ -81,6 +83,9 @@ class _Intake:
         known = {scene: acquisitions_of(loop, scene) for scene in scenes}
         by_files = {self._key(dates): scene for scene, dates in known.items()}
         self.matches = loop.kind.find_scenes(sources, [d for ds in known.values() for d in ds])
+        for name, times in Counter(files.name for files in self.matches).items():
+            if times > 1:
+                raise SyncError(f"{times} scenes are called {name}. Add them one at a time.")
         self._stored = {
             files.name: scene
             for files in self.matches
@@ -93,12 +98,14 @@ class _Intake:
             if not (scene := self._stored.get(files.name)) or (scene.aoi and aoi)
         ]
         self.shifts: dict[str, Shift | None] = {}
-        self.rows = NewRows(loop, session)
+        self.rows = NewRows(loop, session, loop.kind.learned.name)
+        self._planned: dict[str, list[Entry]] = {}
 
     def survey(
         self, tile_size: int | None, masks: Sequence[Mapping[str, Path]], parts: Iterator[Progress]
     ) -> list[Survey]:
         settings, surveys = self._loop.settings.imagery, {}
+        tile_size = self._loop.kind.tile_size or tile_size
         if tile_size is None and settings.tile_size != "auto":
             tile_size = settings.tile_size
         tile_size = tile_size or fitting_tile_size(self.unsurveyed * self._is_first, self._aoi)
@@ -110,11 +117,12 @@ class _Intake:
                 self._layout = self._layout or each.scene.layout
                 check_layout(each.scene, self._layout)
                 for path in (m[name] for m in masks if name in m):
-                    with open_given(self._loop, path, each.scene):
+                    with self._loop.kind.open_mask(path, each.scene, self._loop.kind.classes):
                         pass  # So that a wrong one fails before the long read.
                 size = stored.tile_size if stored else tile_size
                 known = {window_of(entry.tile) for entry in self._entries(stored)}
-                found = survey(each, baseline, size, settings.display_bands, known, next(parts))
+                windows = [window for window in each.scene.tiles(size) if window not in known]
+                found = survey(each, baseline, windows, settings.display_bands, next(parts))
                 surveys[name] = found, size
                 if each.was_measured:
                     self.shifts[name] = each.shift
@@ -122,13 +130,18 @@ class _Intake:
             raise nothing_found(new, self._aoi)
         in_order = [surveys[files.name] for files in self.matches if files.name in surveys]
         for found, size in in_order:
-            self.rows.plan(found, size, self._stored.get(found.files.name))
+            if (stored := self._stored.get(found.files.name)) or found.tiles:
+                scene = stored or self.rows.new_scene(found, size)
+                self._planned[found.files.name] = self.rows.plan(found, scene)
         return [found for found, _ in in_order if found.tiles]
 
     def read(self, masks: Mapping[str, Path], parts: Iterator[Progress]) -> list[Given]:
         given: list[Given] = []
         for files in (files for files in self.matches if files.name in masks):
-            entries = [*self._entries(self._stored.get(files.name)), *self.rows.of(files.name)]
+            entries = [
+                *self._entries(self._stored.get(files.name)),
+                *self._planned.get(files.name, []),
+            ]
             if entries:
                 given += read_given(self._loop, masks[files.name], entries)
             next(parts)(1)

@@ -9,7 +9,7 @@ import numpy as np
 from campaign.folder import Campaign
 from campaign.settings import Quality, Settings
 from ml_backend.learner import Model
-from ml_backend.recipe import Recipe
+from ml_backend.recipe import CLASSIFIER, ENCODER, Recipe
 from ml_backend.selection import strategy_named
 from ml_backend.selection.strategy import Strategy
 from sync.kinds import kind_of
@@ -53,15 +53,16 @@ class Loop:
     @property
     def committee(self) -> dict[str, Path]:
         """The file of each network that the strategy wants trained beside the model."""
-        return {n: self.campaign.model_path(f"committee/{n}") for n in self.strategy.committee}
+        networks = self.strategy.committee if self.kind.draws else ()
+        return {name: self.campaign.model_path(f"committee/{name}") for name in networks}
 
     @property
     def recipe(self) -> Recipe:
         training = self.settings.training
         return Recipe(
-            network=training.network,
-            encoder=training.encoder,
-            classes=len(self.kind.learned.legend),
+            network=training.network if self.kind.draws else CLASSIFIER,
+            encoder=training.encoder if self.kind.draws else ENCODER,
+            classes=len(self.kind.classes.names),
             seconds=60 * training.minutes,
             steps=training.steps,
         )

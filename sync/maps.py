@@ -48,7 +48,7 @@ def campaign_maps(
     loop: Loop, session: Session, scenes: Sequence[Scene], progress: Progress = quietly
 ) -> Iterator[Map]:
     """Each is open until the next is asked for. Before the first model, they hold labels alone."""
-    if not loop.kind.has_model:
+    if not loop.kind.draws:
         raise SyncError("This campaign asks for no drawing, and so has no map. Export its labels.")
     version, question = facts.LIVE_VERSION.get(session), loop.kind.learned
     if not (version or facts.LABEL_SERIAL.get(session)):
@@ -67,7 +67,9 @@ def campaign_maps(
             strips = partial(_strips, loop, model, bool(version), scene, labels, watched)
             stamps = [(label.serial, label.source, label.confidence) for _, label in labels]
             inputs = loop.campaign.secrets.campaign_id, scene.identity, stamps
-            spec = MapSpec(scene.grid, question.legend, [SOURCE_BAND], tags)
+            spec = MapSpec(
+                scene.grid, question.legend, [SOURCE_BAND], tags, loop.kind.classes.colours
+            )
             yield Map(row.name, spec, strips, inputs)
 
 

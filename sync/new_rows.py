@@ -8,7 +8,7 @@ import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from campaign import schema
+from campaign import facts, schema
 from campaign.schema import Entry, Scene, Tile
 from imagery.signatures import Signature
 from ml_backend.selection.strategy import Candidate
@@ -17,59 +17,18 @@ from sync.survey import Survey
 
 
 class NewRows:
-    def __init__(self, loop: Loop, session: Session) -> None:
-        self._loop, self._session = loop, session
+    def __init__(self, loop: Loop, session: Session, question: str) -> None:
+        self._loop, self._session, self._question = loop, session, question
         self._scene_names = {name.casefold() for name in session.scalars(select(Scene.name))}
         self._tile_names = {name.casefold() for name in session.scalars(select(Tile.name))}
-        self._entries: dict[str, list[Entry]] = {}
+        self._scenes: list[Scene] = []
+        self._entries: list[Entry] = []
         self._signatures: list[Signature] = []
         self._widened: dict[Scene, str] = {}
 
-    def plan(self, found: Survey, tile_size: int, stored: Scene | None) -> None:
-        """`stored` is the scene, if the campaign has it for a smaller area."""
-        if not (found.tiles or stored):
-            return
-        scene = stored or self._scene(found, tile_size)
-        if stored and stored.aoi and found.aoi:
-            self._widened[stored] = (found.aoi.shape | shapely.from_wkt(stored.aoi)).wkt
-        self._signatures += [part.signature for part in found.tiles]
-        self._entries[found.files.name] = [
-            Entry(
-                question=self._loop.kind.learned.name,
-                tile=Tile(
-                    scene=scene,
-                    name=_unused(found.name_of(part, scene.name), self._tile_names),
-                    has_gaps=part.has_gaps,
-                    outline=part.outline,
-                    **part.window._asdict(),
-                ),
-            )
-            for part in found.tiles
-        ]
-
-    def of(self, name: str) -> Sequence[Entry]:
-        return self._entries.get(name, [])
-
-    def store(self) -> list[Entry]:
-        """Gives the entries, in the order of the surveys' tiles."""
-        entries = [entry for planned in self._entries.values() for entry in planned]
-        rank_coldly(self._loop, entries, self._signatures)
-        self._session.add_all(entries)
-        self._session.add_all(
-            schema.Signature(
-                tile=entry.tile,
-                score=signature.score,
-                histograms=signature.histograms.astype("<f2").tobytes(),
-            )
-            for entry, signature in zip(entries, self._signatures, strict=True)
-        )
-        for scene, aoi in self._widened.items():
-            scene.aoi = aoi
-        return entries
-
-    def _scene(self, found: Survey, tile_size: int) -> Scene:
+    def new_scene(self, found: Survey, tile_size: int) -> Scene:
         dates = (date.with_paths(self._loop.campaign.stored_path) for date in found.dates)
-        return Scene(
+        scene = Scene(
             name=_unused(found.files.name, self._scene_names),
             dates=[date.model_dump(mode="json") for date in dates],
             layout=list(found.layout),
@@ -78,7 +37,46 @@ class NewRows:
             outline=found.outline,
             shift=asdict(found.shift) if found.shift else None,
             aoi=found.aoi.shape.wkt if found.aoi else None,
+            about=found.files.about,
         )
+        self._scenes.append(scene)
+        return scene
+
+    def plan(self, found: Survey, scene: Scene) -> list[Entry]:
+        """`scene` is new, or one that the campaign has for other tiles."""
+        if scene.aoi and found.aoi:
+            self._widened[scene] = (found.aoi.shape | shapely.from_wkt(scene.aoi)).wkt
+        tiles = (
+            Tile(
+                scene=scene,
+                name=_unused(found.name_of(part, scene.name), self._tile_names),
+                has_gaps=part.has_gaps,
+                outline=part.outline,
+                **part.window._asdict(),
+            )
+            for part in found.tiles
+        )
+        entries = [Entry(question=self._question, tile=tile) for tile in tiles]
+        self._entries += entries
+        self._signatures += [part.signature for part in found.tiles]
+        return entries
+
+    def store(self) -> list[Entry]:
+        """Gives the entries, in the order that they were planned in."""
+        rank_coldly(self._loop, self._entries, self._signatures)
+        self._session.add_all([*self._scenes, *self._entries])
+        self._session.add_all(
+            schema.Signature(
+                tile=entry.tile,
+                score=signature.score,
+                histograms=signature.histograms.astype("<f2").tobytes(),
+            )
+            for entry, signature in zip(self._entries, self._signatures, strict=True)
+        )
+        for scene, aoi in self._widened.items():
+            scene.aoi = aoi
+        facts.LEGENDS.set(self._session, self._loop.kind.legends)
+        return self._entries
 
 
 def rank_coldly(loop: Loop, entries: Sequence[Entry], signatures: Sequence[Signature]) -> None:

@@ -52,7 +52,7 @@ def _queue_notes(
     session: Session, question: str, tiles: Tiles, team: Sequence[AnnotatorStatus]
 ) -> Iterator[str]:
     if not any(counts["all"] for counts in tiles.values()):
-        yield "There is no imagery yet. Add some with `terraloop add BEFORE AFTER`."
+        yield "There is no imagery yet. Add some with `terraloop add`."
     if all(person.state == "not enrolled" for person in team):
         yield "Nobody has joined yet. `terraloop up` prints an invite link."
     has_expert = any(person.state == "expert" for person in team)

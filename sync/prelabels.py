@@ -49,7 +49,7 @@ def prelabel(
     label = entry.label
     if purpose == Purpose.REVIEW:
         return (label.value, True) if label else (None, False)
-    if purpose == Purpose.VALIDATION or predicted is None:
+    if purpose in (Purpose.VALIDATION, Purpose.REPEAT) or predicted is None:
         return None, False  # The model has no say in what it is judged by.
     chance = 0 if withheld else 1 - loop.settings.queues.blind_share
     if purpose == Purpose.WORK and (label or _was_shown(session, entry)):

@@ -5,11 +5,15 @@ from sqlalchemy.orm import Session
 
 from campaign.queries import OUTSTANDING
 from campaign.schema import Assignment, Queue
-from campaign.states import Delivery
-from sync.channels.protocol import Channel
+from campaign.states import Delivery, Purpose
+from label_configs.verify import ANY_PILE, chosen_pile
+from sync.channels.protocol import Channel, Submission
+from sync.dispatch import IN_HAND, withdraw_later
 from sync.loop import Loop
 from sync.revisions import record
 from sync.team import open_queue
+
+PACE_WEIGHT = 0.3  # Of the latest answer.
 
 
 def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
@@ -28,7 +32,10 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
         if was_waiting and not task.submissions:
             continue
         if assignment := session.scalar(select(Assignment).where(Assignment.key == task.key)):
+            is_new = assignment.delivery != Delivery.ANSWERED
             revisions += record(loop, session, assignment, task, channel.now())
+            for submission in task.submissions if is_new else ():
+                _note_habits(loop, session, queue, submission)
             # Such as the twin from an import that timed out, was repeated, and then landed.
             is_expected = assignment.delivery in OUTSTANDING and assignment.task in (None, task.id)
             if task.is_served and not (is_expected or task.submissions):
@@ -42,3 +49,20 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
     session.commit()
     channel.withdraw(address, strays)
     return revisions
+
+
+def _note_habits(loop: Loop, session: Session, queue: Queue, submission: Submission) -> None:
+    """How quick its owner is, and which pile they want."""
+    if submission.seconds:
+        earlier = queue.seconds or submission.seconds
+        queue.seconds = earlier + PACE_WEIGHT * (submission.seconds - earlier)
+    if loop.kind.verifies and (chosen := chosen_pile(submission.result)):
+        pile = None if chosen == ANY_PILE else chosen[:255]
+        if pile != queue.pile:
+            queue.pile = pile
+            waiting = select(Assignment).filter_by(queue_id=queue.id, delivery=Delivery.WAITING)
+            for assignment in session.scalars(
+                waiting.order_by(Assignment.id).offset(IN_HAND)
+            ).all():
+                if assignment.purpose != Purpose.CARD:
+                    withdraw_later(assignment)

@@ -54,7 +54,7 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
         checkpoint = campaign.model_path(f"unfinished/from-{version.started_from or 0}")
         recipe = loop.recipe.model_copy(update={"seed": int(loop.rng.integers(2**32))})
         start = campaign.model_path(live.id) if live else None
-        legend = loop.kind.learned.legend
+        legend = loop.kind.classes.names
         lesson = Lesson(list(training.values()), validation, recipe, start, checkpoint, legend)
         parts = 1 + len(committee)
         model = loop.kind.learner.train(lesson, part_of(progress, 0, parts))

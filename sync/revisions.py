@@ -1,12 +1,14 @@
 """Submissions into the database, as revisions of answers."""
 
 import logging
+from collections import Counter
 from dataclasses import asdict, replace
 from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
+from campaign.queries import choice_of
 from campaign.schema import Answer, Assignment
 from campaign.states import Delivery, Outcome, Purpose, Staleness
 from label_configs.errors import ResultError
@@ -23,6 +25,10 @@ log = logging.getLogger(__name__)
 
 def record(loop: Loop, session: Session, assignment: Assignment, task: Task, now: datetime) -> int:
     """Store what is new, edited or deleted among a task's submissions. Gives how many."""
+    if assignment.purpose == Purpose.CARD:
+        if task.submissions:
+            assignment.delivery = Delivery.ANSWERED
+        return 0
     history = session.scalars(
         select(Answer)
         .where(Answer.assignment_id == assignment.id, Answer.task == task.id)
@@ -106,6 +112,7 @@ def _read(loop: Loop, assignment: Assignment, submission: Submission, author: in
         outcome=outcome,
         result=submission.result,
         value=value,
+        choice=choice_of(value),
         seconds=submission.seconds,
         submitted_at=submission.at,
         habit=asdict(habit) if entry.question == loop.kind.learned.name else None,
@@ -113,16 +120,26 @@ def _read(loop: Loop, assignment: Assignment, submission: Submission, author: in
 
 
 def _count_one(session: Session, changed: Answer) -> None:
-    """Of all that a person has submitted for an entry, their last real answer counts."""
+    """Of all that a person has submitted for an entry, their last real answer counts.
+
+    But among choices their commonest does, and after feedback the one that it was about.
+    """
     everything = session.scalars(
         select(Answer)
         .where(Answer.entry_id == changed.entry_id, Answer.annotator_id == changed.annotator_id)
         .order_by(Answer.id)
     ).all()
     latest = {(answer.assignment_id, answer.submission): answer for answer in everything}
-    counted = max(
+    times = Counter(a.choice for a in latest.values() if a.choice is not None)
+    counted = next((answer for answer in everything if answer.points), None) or max(
         (answer for answer in latest.values() if answer.outcome != Outcome.DELETED),
-        key=lambda a: (a.outcome in GIVEN, a.starred, a.submitted_at, a.id),
+        key=lambda a: (
+            a.outcome in GIVEN,
+            a.starred,
+            times[a.choice or 0] * (a.choice is not None),
+            a.submitted_at,
+            a.id,
+        ),
         default=None,
     )
     for answer in everything:

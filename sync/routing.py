@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from campaign import facts, queries
-from campaign.schema import Annotator, Assignment, Entry, Queue
-from campaign.states import Purpose, Role, Stage
+from campaign.schema import Annotator, Answer, Assignment, Entry, Queue
+from campaign.states import Outcome, Purpose, Role, Stage
 from sync.loop import Loop
 from sync.overlap import answers_at_once
 from sync.stopping import ends
@@ -20,6 +20,7 @@ Pick = tuple[Entry, Purpose]
 VALIDATION_MIX = 0.3
 # Hard tiles that are left for each better colleague: about what their next refill takes.
 LEFT_FOR_EACH = 3
+REMEMBERED = 20  # Answers.
 
 
 def deal(
@@ -82,13 +83,21 @@ class _Router:
         self._session = session
         self._queue = queue
         self._holds = holds
+        self._pile = queue.pile
         self._colleagues = [q.annotator for q in active if q.question == queue.question]
         self._is_active = queue in active
         self._quality = loop.quality(queue.question)
         self._has_ended = bool(facts.ENDED.get(session)) and ends(queue.question)
 
     def picks(self) -> Iterator[Pick]:
-        """Reviews for an expert, then work with gold and validation mixed in at random."""
+        """From the pile that its owner has chosen, for as long as that lasts."""
+        if self._pile:
+            yield from self._picks()
+            self._pile = None
+        yield from self._picks()
+
+    def _picks(self) -> Iterator[Pick]:
+        """Reviews for an expert, then work with gold, repeats and validation mixed in at random."""
         rng, quality, person = self._loop.rng, self._quality, self._queue.annotator
         if person.expert:
             for role in (Role.GOLD, Role.VALIDATION, Role.WORK):
@@ -102,7 +111,7 @@ class _Router:
         else:  # What is urgent would only be taken from them again.
             work, validation_mix = chain(fresh, doubtful, left_by_idle), 0
 
-        gold = self._gold()
+        gold, repeats = self._gold(), self._repeats()
         gold_share = quality.proven_gold if person.proven else quality.newcomer_gold
         while True:
             sources = (validation, work) if rng.random() < validation_mix else (work, validation)
@@ -112,6 +121,9 @@ class _Router:
             # Gold comes only after a real task, so that nobody is left doing nothing else.
             while not person.expert and rng.random() < gold_share and (check := next(gold, None)):
                 yield check, Purpose.GOLD
+            is_due = quality.repeat_share and rng.random() < quality.repeat_share
+            if is_due and (again := next(repeats, None)):
+                yield again, Purpose.REPEAT
 
     def _fresh_work(self) -> Iterator[Entry]:
         """In order of priority, but for the hardest of the next few, while there are others."""
@@ -125,7 +137,34 @@ class _Router:
 
     def _gold(self) -> Iterator[Entry]:
         unseen = list(self._unanswered(Role.GOLD, Stage.SETTLED, limit=None))
-        yield from (unseen[index] for index in self._loop.rng.permutation(len(unseen)))
+        shown = self._given_as(Purpose.CARD)
+        order = self._loop.rng.permutation(len(unseen))
+        yield from (unseen[index] for index in order if unseen[index].id not in shown)
+
+    def _repeats(self) -> Iterator[Entry]:
+        """Settled work that they answered long enough ago to have forgotten."""
+        theirs = (
+            select(Entry)
+            .join(Answer, Answer.entry_id == Entry.id)
+            .where(
+                Answer.annotator_id == self._queue.annotator_id,
+                Answer.counts,
+                Answer.outcome == Outcome.ANSWERED,
+                *self._which(Role.WORK, Stage.SETTLED),
+            )
+        )
+        earlier = theirs.order_by(Answer.id.desc()).offset(REMEMBERED).limit(10 * REMEMBERED)
+        entries, repeated = self._session.scalars(earlier).all(), self._given_as(Purpose.REPEAT)
+        order = self._loop.rng.permutation(len(entries))
+        yield from (entries[index] for index in order if entries[index].id not in repeated)
+
+    def _given_as(self, purpose: Purpose) -> set[int]:
+        given = select(Assignment.entry_id).filter_by(queue_id=self._queue.id, purpose=purpose)
+        return set(self._session.scalars(given))
+
+    def _which(self, role: Role, stage: Stage) -> list[ColumnElement[bool]]:
+        which = [Entry.question == self._queue.question, Entry.role == role, Entry.stage == stage]
+        return [*which, Entry.pile == self._pile] if self._pile else which
 
     def _free(self, role: Role, stage: Stage) -> Iterator[Entry]:
         for entry in self._unanswered(role, stage, self._holds.most):
@@ -146,7 +185,7 @@ class _Router:
         seen = queries.reviewed_by if stage == Stage.REVIEW else queries.answered_by
         entries = self._session.scalars(
             select(Entry)
-            .where(Entry.question == self._queue.question, Entry.role == role, Entry.stage == stage)
+            .where(*self._which(role, stage))
             .where(~seen(self._queue.annotator_id))
             .order_by(*queries.MOST_USEFUL_FIRST)
             .limit(limit)

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from campaign import facts
 from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Source
-from sync.kinds.kind import AREA
+from sync.kinds.kind import AREA, EXPERT
 from sync.loop import Loop
 
 # A score on the first few validation tiles could end the campaign by luck.
@@ -22,7 +22,7 @@ def review(loop: Loop, session: Session) -> None:
 
 def ends(question: str) -> bool:
     """Whether it stops with the campaign. A map's area is measured once the map is finished."""
-    return question != AREA
+    return question not in (AREA, EXPERT)
 
 
 def _target_reached(loop: Loop, session: Session) -> str | None:

@@ -1,6 +1,6 @@
 """Reading new imagery once: its tiles, how to show it, and what has changed in each tile."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,15 +59,13 @@ def fitting_tile_size(scenes: Sequence[Match], aoi: Path | None) -> int:
 def survey(
     each: Prepared,
     baseline: Baseline,
-    tile_size: int,
+    windows: Sequence[Window],
     display_bands: Sequence[int] = (),
-    known: Collection[Window] = (),
     progress: Progress = quietly,
 ) -> Survey:
-    """Tiles without data are left out, and so are the `known`."""
+    """Tiles without data are left out."""
     scene, grid = each.scene, each.scene.grid
     stretches = fit_stretches(scene, baseline, display_bands, balance=not each.is_chip)
-    windows = [window for window in scene.tiles(tile_size) if window not in known]
     return Survey(
         files=each.files,
         dates=scene.acquisitions,
@@ -76,7 +74,7 @@ def survey(
         shift=each.shift,
         aoi=scene.aoi,
         stretches=stretches,
-        is_one_tile=len(grid.tiles(tile_size)) == 1,
+        is_one_tile=list(windows) == [grid.whole],
         tiles=list(_tiles(scene, windows, baseline.alteration, progress)),
     )
 
@@ -96,8 +94,9 @@ def groupings(surveys: Sequence[Survey]) -> list[list[Hashable]]:
     Change comes in clusters, so a few larger blocks would often hold none.
     """
     tiles = [(found.files.name, tile.window) for found in surveys for tile in found.tiles]
+    sites = {found.files.name: found.files.about["site"] for found in surveys if found.files.about}
     return [
-        [parent_scene(name) or name for name, _ in tiles],
+        [sites.get(name) or parent_scene(name) or name for name, _ in tiles],
         [name for name, _ in tiles],
         [(name, round(w.left / w.width) // 2, round(w.top / w.height) // 2) for name, w in tiles],
     ]

@@ -11,6 +11,7 @@ from campaign.schema import Annotator, Answer, Assignment, Entry, Queue
 from campaign.states import Delivery, Stage, Staleness
 from sync.channels.protocol import Channel, QueueSpec
 from sync.errors import SyncError
+from sync.kinds.kind import EXPERT
 from sync.loop import SYNC_LOCK, Loop
 
 
@@ -80,10 +81,10 @@ def queues(loop: Loop, session: Session, now: datetime) -> Sequence[Queue]:
     ]
     existing = set(session.execute(select(Queue.annotator_id, Queue.question)).all())
     session.add_all(
-        Queue(annotator_id=annotator, question=question, last_active=now)
-        for annotator in session.scalars(select(Annotator.id).where(Annotator.enrolled)).all()
+        Queue(annotator_id=person.id, question=question, last_active=now)
+        for person in session.scalars(select(Annotator).where(Annotator.enrolled)).all()
         for question in asked
-        if (annotator, question) not in existing
+        if (person.id, question) not in existing and (question != EXPERT or person.expert)
     )
     session.commit()
     return session.scalars(select(Queue).order_by(Queue.id)).all()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby, tee
 
+import numpy as np
 import shapely
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
@@ -15,7 +16,7 @@ from imagery.acquisition import Acquisition
 from imagery.aoi import Aoi
 from imagery.errors import ImageryError
 from imagery.grid import Grid, Window
-from imagery.render import Rgb, Stretch, marked, png, render
+from imagery.render import Rgb, Stretch, render
 from imagery.scene import Pixels, Readable, Scene
 from ml_backend.learner import Model
 from ml_backend.prediction import Prediction
@@ -61,8 +62,13 @@ def read_samples(
     """As `read_tiles`, with each label. One that a sync has dropped meanwhile is passed over."""
     for entry, pixels, grid in read_tiles(loop, entries, failures):
         label = select(Label.value, Label.confidence).where(Label.entry_id == entry.id)
-        if found := session.execute(label).first():
-            yield entry, Sample.of(pixels, *found), grid
+        if (found := session.execute(label).first()) is None:
+            continue
+        value, confidence = found
+        if entry.proposed is None:
+            yield entry, Sample.of(pixels, value, confidence), grid
+        elif value.any():  # A no says only what a chip is not.
+            yield entry, Sample(pixels, np.full_like(value, entry.proposed), confidence), grid
 
 
 def predict_tiles(
@@ -76,16 +82,6 @@ def predict_tiles(
     ]
     for (entry, _, _), *predictions in zip(tiles, *streams, strict=True):
         yield entry, predictions
-
-
-def picture(loop: Loop, key: str, view: str) -> bytes | None:
-    """The PNG that an assignment's task shows, or None if there is no such key or view."""
-    with loop.campaign.session() as session:
-        entry = assigned(session, key)
-    if entry is None or view not in (form := loop.kind.form(entry.question)).views:
-        return None
-    rendered = shown(loop, entry.tile, form.views.index(view))
-    return png(marked(rendered) if form.marks_centre else rendered)
 
 
 def assigned(session: Session, key: str) -> Entry | None:

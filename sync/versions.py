@@ -158,7 +158,7 @@ def _go_live(session: Session, number: int) -> None:
 
 
 def _check_fit(loop: Loop, session: Session, model: Model, path: Path) -> None:
-    layout = session.scalar(select(Scene.layout).limit(1))
+    layout = session.scalar(select(Scene.layout).where(~Scene.is_layer).limit(1))
     if layout is None:
         raise SyncError("There is no imagery to check the model against. Add some first.")
     theirs, ours = model.record.recipe, loop.recipe

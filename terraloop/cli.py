@@ -36,7 +36,7 @@ def choose_campaign(
         int | None, typer.Option("-P", "--project", help="Act on this attached project.")
     ] = None,
 ) -> None:
-    """Map change from Earth imagery in Label Studio, with a fraction of the labelling."""
+    """Map change and land cover in Label Studio, with a fraction of the labelling."""
     context.obj = Chosen(campaign, project)
 
 
@@ -48,6 +48,8 @@ PANELS = {
         running.up,
         running.invite,
         inspect.status,
+        inspect.agreement,
+        inspect.leaderboard,
         results.triage,
         results.export,
         results.area,

@@ -8,9 +8,10 @@ from sqlalchemy.orm import Session
 from campaign import queries
 from campaign.schema import Answer, Assignment, Entry, Label, ProjectTask
 from campaign.states import Outcome, Purpose, Role, Staleness
-from imagery.class_maps import open_labels
+from imagery.any_mask import open_any_mask
 from imagery.errors import ImageryError
 from imagery.matching import images_in
+from imagery.raster import open_raster
 from label_configs.links import file_name
 from sync import holdout
 from sync.attached import order
@@ -48,7 +49,7 @@ def take_starred(served: Served, session: Session) -> None:
 def take_masks(served: Served, session: Session, folder: Path) -> int:
     """Masks are matched to either of a task's images by name. Gives the count of new gold."""
     loop, masks = served.loop, images_in(folder)
-    if not loop.kind.has_model:
+    if not loop.kind.draws:
         raise SyncError("This project asks for no drawing. Star its true annotations instead.")
     named = {
         number: masks[stem]
@@ -72,14 +73,14 @@ def take_masks(served: Served, session: Session, folder: Path) -> int:
 
 
 def _read(loop: Loop, path: Path, entry: Entry) -> Given:
-    with open_labels(path, len(loop.kind.learned.legend)) as file:
-        mask = file.read()
+    with open_raster(path) as raster, open_any_mask(path, None, loop.kind.classes) as file:
+        mask = file.read(raster.grid.whole)
     if mask.shape != (entry.tile.height, entry.tile.width):
         raise ImageryError(
             f"{path} is {mask.shape[1]} x {mask.shape[0]} pixels but its image is "
             f"{entry.tile.width} x {entry.tile.height}. Give them one size."
         )
-    return Given.of(loop, entry, mask, path)
+    return Given.of(entry, mask)
 
 
 def _score_earlier_answers(session: Session) -> None:

@@ -66,7 +66,7 @@ class MemoryChannel:
 
     def waiting_for(self, person: str, question: str | None = None) -> list[MemoryTask]:
         """A person's open tasks, of one question or of all, in the order that they are served."""
-        return [
+        tasks = [
             task
             for address, tasks in self.queues.items()
             if self.specs[address].owner == person
@@ -74,6 +74,7 @@ class MemoryChannel:
             for task in tasks.values()
             if task.is_served
         ]
+        return sorted(tasks, key=lambda task: not task.offer.goes_first)
 
     def submit(
         self,

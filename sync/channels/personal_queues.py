@@ -76,6 +76,9 @@ class PersonalQueues:
                     ids |= zip((o.key for o in absent), map(str, imported.task_ids), strict=False)
                     landed &= imported.prediction_count == sum(bool(o.prelabel) for o in absent)
             if landed and len(ids) == len(offers):
+                # Label Studio has no priority, but can serve first what wants a second answer.
+                for offer in (offer for offer in offers if offer.goes_first):
+                    self._studio.update_task(ids[offer.key], overlap=2)
                 return ids
         raise ChannelError(
             f"Label Studio keeps dropping pre-labels in project {project}. See its log."
@@ -104,7 +107,7 @@ class PersonalQueues:
     def _task(self, question: Form, offer: Offer) -> dict[str, Any]:
         urls = {view: self._links.picture(offer.key, view) for view in question.views}
         return {
-            "data": {**question.task_data(urls), "key": offer.key},
+            "data": {**question.task_data(urls), **offer.fields, "key": offer.key},
             "predictions": [_prediction(offer)] if offer.prelabel else [],
         }
 

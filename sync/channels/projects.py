@@ -74,5 +74,6 @@ def _settings(queue: QueueSpec, marker: str) -> dict[str, Any]:
         "show_collab_predictions": True,
         "enable_empty_annotation": True,
         "sampling": "Sequential sampling",
+        "show_overlap_first": True,
         "skip_queue": "IGNORE_SKIPPED",
     }

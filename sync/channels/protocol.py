@@ -1,7 +1,7 @@
 """What the jobs know of a channel. Every call may be repeated, and may raise ChannelError."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -22,6 +22,8 @@ class Offer:
 
     key: str
     prelabel: list[dict[str, Any]]
+    fields: Mapping[str, object] = field(default_factory=dict)  # That its config shows.
+    goes_first: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 
-from campaign.settings import Settings
+from campaign.folder import Campaign
 from imagery.acquisition import Acquisition, Address, shown
 from imagery.catalogue import new_pairs
 from imagery.matching import Match, match
 from label_configs.choose import Choose
-from label_configs.outline_change import OutlineChange
+from label_configs.legend import Legend
+from label_configs.outline_change import CHANGED, NO_CHANGE, OutlineChange
+from label_configs.paint import Paint
+from label_configs.question import Form
 from ml_backend.assist import is_assisted
 from ml_backend.segmentation import Segmentation
 from sync.errors import SyncError
 from sync.kinds.kind import TRIAGE, Kind, area_question
 
+DEFAULTS: dict[str, object] = {}
 
-def change(settings: Settings) -> Kind:
-    outline = OutlineChange(settings.brief, assisted=is_assisted(settings.assist))
+
+def kind(campaign: Campaign) -> Kind:
+    settings = campaign.settings
+    legend = Legend.parse(settings.legend or [CHANGED], first=NO_CHANGE)
+    outline: Form = OutlineChange(settings.brief, assisted=is_assisted(settings.assist))
+    if settings.legend:
+        outline = Paint(settings.brief, legend, outline.views)
     triage = Choose(
         name=TRIAGE,
         title="Triage",
@@ -25,7 +34,7 @@ def change(settings: Settings) -> Kind:
         views=outline.views,
     )
     area = area_question(outline, "Has the marked pixel changed?", settings.brief)
-    return Kind((triage, area, outline), _find_pairs, Segmentation(), overlaps={TRIAGE: 1})
+    return Kind((triage, area, outline), legend, _find_pairs, Segmentation(), overlaps={TRIAGE: 1})
 
 
 def _find_pairs(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:

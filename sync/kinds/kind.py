@@ -3,29 +3,58 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import cast
 
 from imagery.acquisition import Acquisition, Address
-from imagery.matching import Match
+from imagery.any_mask import AnyMask, open_any_mask
+from imagery.matching import Match, masks_for
+from imagery.raster import Placed
 from imagery.scene import Readable, open_scene
 from label_configs.choose import Choose
+from label_configs.legend import MOST_CLASSES, Legend
 from label_configs.question import Form, Outline, Question
+from label_configs.verify import Verify
 from ml_backend.learner import Learner
+from sync.errors import SyncError
 
 # Questions that have jobs of their own, for any kind that asks them.
-TRIAGE, AREA = "triage", "area"
+TRIAGE, AREA, EXPERT = "triage", "area", "expert"
+
+FindScenes = Callable[[Sequence[Address], Sequence[Acquisition]], list[Match]]
 
 
 @dataclass(frozen=True)
 class Kind:
     questions: tuple[Question, ...]
     """New tiles, gold, given labels and the model are the last's."""
-    find_scenes: Callable[[Sequence[Address], Sequence[Acquisition]], list[Match]]
+    classes: Legend
+    """What the model tells apart."""
+    find_scenes: FindScenes
     """From the arguments of `terraloop add`, and the imagery that the campaign has."""
     learner: Learner
     open_scene: Callable[[Sequence[Acquisition]], AbstractContextManager[Readable]] = open_scene
     overlaps: Mapping[str, int] = field(default_factory=dict)
     """Of the questions that take a set number of answers, whatever quality.overlap is."""
+    find_masks: Callable[[Sequence[Match], Path], dict[str, Path]] = masks_for
+    open_mask: Callable[[Path, Placed, Legend], AbstractContextManager[AnyMask]] = open_any_mask
+    tile_size: int | None = None
+    """In place of the setting."""
+    expert_legend: Legend | None = None
+
+    @property
+    def expert_classes(self) -> Legend:
+        return self.expert_legend or self.classes
+
+    @property
+    def legends(self) -> dict[str, list[str]]:
+        """All that stored labels go by."""
+        return {"model": list(self.classes.names), EXPERT: list(self.expert_classes.names)}
+
+    @property
+    def verifies(self) -> bool:
+        """Whether its labels say yes or no to a class that each entry proposes."""
+        return isinstance(self.learned, Verify)
 
     @property
     def learned(self) -> Question:
@@ -33,7 +62,7 @@ class Kind:
 
     @property
     def has_model(self) -> bool:
-        return isinstance(self.learned, Outline)
+        return len(self.classes.names) <= MOST_CLASSES
 
     @property
     def draws(self) -> bool:
@@ -50,7 +79,14 @@ class Kind:
         return next(question for question in self.questions if question.name == name)
 
 
+def no_scenes(remedy: str) -> FindScenes:
+    def refuse(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:
+        raise SyncError(remedy)
+
+    return refuse
+
+
 def area_question(mapped: Form, ask: str, brief: str) -> Choose:
     """The true class of one pixel of the map."""
     brief = f"Judge only the pixel that the cross hairs point at. The map's brief was: {brief}"
-    return Choose(AREA, "Area", ask, brief, mapped.legend, mapped.views, marks_centre=True)
+    return Choose(AREA, "Area", ask, brief, mapped.legend, mapped.views, "point")

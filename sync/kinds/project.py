@@ -6,24 +6,21 @@ from pathlib import Path
 
 from campaign import facts
 from campaign.folder import Campaign
-from imagery.acquisition import Acquisition, Address
-from imagery.matching import Match
+from imagery.acquisition import Acquisition
 from imagery.pictures import Pictures
+from label_configs.legend import Legend
 from label_configs.project_config import ProjectConfig
 from ml_backend.segmentation import Segmentation
-from sync.errors import SyncError
-from sync.kinds.kind import Kind
+from sync.kinds.kind import Kind, no_scenes
 
 
 def project(campaign: Campaign) -> Kind:
     with campaign.session() as session:
         stored = facts.PROJECT.get(session)
     config = ProjectConfig.parse(stored.config, stored.legends)
-    return Kind(config.questions, _no_scenes, Segmentation(), _open)
-
-
-def _no_scenes(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:
-    raise SyncError("A project's imagery is its tasks. Import more in Label Studio.")
+    classes = Legend(config.questions[-1].legend, colours=())
+    remedy = "A project's imagery is its tasks. Import more in Label Studio."
+    return Kind(config.questions, classes, no_scenes(remedy), Segmentation(), _open)
 
 
 def _open(dates: Sequence[Acquisition]) -> AbstractContextManager[Pictures]:

@@ -56,7 +56,7 @@ def reorder(loop: Loop, session: Session) -> None:
         ranked = [
             {"id": row.id, "ranking": max(row.ranking, Ranking.CLASSIFIER), "priority": chance}
             for row, chance in zip(found.rows, chances, strict=True)
-            if row.value is None
+            if row.choice is None
         ]
         session.execute(update(Entry), ranked)
     facts.TRIAGE_FIT.set(session, (serial, int(np.count_nonzero(verdicts != UNSEEN))))

@@ -37,7 +37,7 @@ class Tiles:
 
     @property
     def verdicts(self) -> Verdicts:
-        return np.array([UNSEEN if r.value is None else r.value.item() for r in self.rows], np.int8)
+        return np.array([UNSEEN if r.choice is None else r.choice for r in self.rows], np.int8)
 
     @property
     def has_looks(self) -> bool:
@@ -57,7 +57,7 @@ class Tiles:
 def tiles(*which: SQLColumnExpression[bool]) -> Select[Any]:
     """Never gold."""
     return (
-        select(Entry.id, Entry.ranking, Label.value, Signature.score)
+        select(Entry.id, Entry.ranking, Label.choice, Signature.score)
         .add_columns(Signature.histograms, Signature.looks)
         .add_columns(Tile.name, Tile.scene_id, Tile.top, Tile.left, Tile.outline)
         .join(Tile, Tile.id == Entry.tile_id)

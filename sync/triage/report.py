@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import func, select
 
 from campaign.schema import Label
-from imagery.tile_lists import ListedTile
+from imagery.features import Feature
 from ml_backend.relevance.assessment import FOLDS, Scores, Unseen, held_out, unseen_relevant
 from ml_backend.relevance.classifier import UNSEEN, Floats, can_learn
 from sync.errors import SyncError
@@ -45,7 +45,7 @@ def report(loop: Loop) -> TriageReport:
     return TriageReport(*counts, classifier, scores, unseen_relevant(chances, verdicts, stands_for))
 
 
-def listed(loop: Loop) -> list[ListedTile]:
+def listed(loop: Loop) -> list[Feature]:
     """Every tile but the gold: the relevant first, then the unseen by their chance."""
     _check_on(loop)
     with loop.campaign.session() as session:
@@ -59,17 +59,16 @@ def listed(loop: Loop) -> list[ListedTile]:
     legend, clusters = loop.kind.question(TRIAGE).legend, found.clusters().numbers
     order = np.lexsort([-found.scores, -np.where(verdicts == UNSEEN, chances.clip(0), verdicts)])
     return [
-        ListedTile(
+        Feature.of_tile(
+            rank,
             found.rows[n].name,
             found.rows[n].outline,
-            {
-                "score": found.rows[n].score,
-                "cluster": int(clusters[n]),
-                "verdict": "" if verdicts[n] == UNSEEN else legend[verdicts[n]],
-                "chance": float(chances[n]) if verdicts[n] == UNSEEN else np.nan,
-            },
+            score=found.rows[n].score,
+            cluster=int(clusters[n]),
+            verdict="" if verdicts[n] == UNSEEN else legend[verdicts[n]],
+            chance=float(chances[n]) if verdicts[n] == UNSEEN else np.nan,
         )
-        for n in order
+        for rank, n in enumerate(order, 1)
     ]
 
 

@@ -1,15 +1,10 @@
 """What the readers make of a table, a folder or an export."""
 
-import gzip
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TextIO
 
 from quality_plugins.masks.protocol import MaskTile
-from terraloop.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -33,22 +28,3 @@ class MaskAnswers:
     files: Sequence[Path] = ()
     seconds: Mapping[tuple[str, str], float] = field(default_factory=dict)
     notes: Sequence[str] = ()
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    try:
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            yield file
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UsageError(f"{path} is damaged or is not gzipped. Copy it again.") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(
-            f"{path} is not UTF-8 text. Unpack it if it is an archive, or save it as CSV UTF-8."
-        ) from error
-
-
-def some(names: Sequence[str]) -> str:
-    """A few of the names, for a message."""
-    return ", ".join(repr(name[:40]) for name in names[:6]) + (", ..." if names[6:] else "")

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from imagery.tables import write_table
+from imagery.tables import some, write_table
 from quality_plugins import registry
 from quality_plugins.alpha import choice_alpha
 from quality_plugins.choices import agreement
 from quality_plugins.choices.votes import UNKNOWN, Votes
 from quality_plugins.warning_signs import Habit, warning_signs
-from terraloop.aggregate.answers import ChoiceAnswers, some
+from terraloop.aggregate.answers import ChoiceAnswers
 from terraloop.aggregate.report import Annotator, Report
 from terraloop.aggregate.spelling import one_spelling_each
 from terraloop.errors import UsageError

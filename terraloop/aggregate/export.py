@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from terraloop.aggregate.answers import open_text
+from imagery.tables import open_text
 from terraloop.errors import UsageError
 
 Item = Mapping[str, Any]

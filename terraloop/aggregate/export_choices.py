@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from terraloop.aggregate.answers import ChoiceAnswers, some
+from imagery.tables import some
+from terraloop.aggregate.answers import ChoiceAnswers
 from terraloop.aggregate.export import Submission
 from terraloop.errors import UsageError
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from imagery.finding import SUFFIXES
+from imagery.tables import some
 from label_configs import rle
 from label_configs.drawing import OBJECT, draw
 from label_configs.errors import ResultError
@@ -13,7 +14,7 @@ from label_configs.links import file_name
 from label_configs.results import Region, Shape, Tool, parse
 from quality_plugins.masks.protocol import MaskTile
 from quality_plugins.values import NODATA
-from terraloop.aggregate.answers import MaskAnswers, some
+from terraloop.aggregate.answers import MaskAnswers
 from terraloop.aggregate.export import Item, Submission
 from terraloop.errors import UsageError
 

@@ -9,8 +9,9 @@ from imagery.class_maps import class_numbers, open_labels
 from imagery.finding import SUFFIXES
 from imagery.masks import Mask
 from imagery.matching import images_in
+from imagery.tables import some
 from quality_plugins.masks.protocol import MaskTile
-from terraloop.aggregate.answers import MaskAnswers, some
+from terraloop.aggregate.answers import MaskAnswers
 from terraloop.errors import UsageError
 
 TRUTH = "truth"

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from imagery.tables import some
 from quality_plugins import choices
 from terraloop.aggregate import folder, table
-from terraloop.aggregate.answers import ChoiceAnswers, MaskAnswers, some
+from terraloop.aggregate.answers import ChoiceAnswers, MaskAnswers
 from terraloop.aggregate.choices import merge_choices
 from terraloop.aggregate.export import read_export
 from terraloop.aggregate.export_choices import choices_in

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from terraloop.aggregate.answers import ChoiceAnswers, some
+from imagery.tables import some
+from terraloop.aggregate.answers import ChoiceAnswers
 
 GAPS = {"na", "n/a", "#n/a", "nan", "null"}
 USUAL_ANSWERS = 5  # per label, from which a label that is used once stands out

@@ -38,6 +38,43 @@ def status(context: typer.Context, as_json: JsonFlag = False) -> None:
     (print_json if as_json else print_status)(found)
 
 
+def agreement(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """Show each person's agreement with the controls, the others and themselves, by pile."""
+    from sync.agreement import agreements
+
+    found = agreements(open_loop(context))
+    if as_json:
+        print_json(found)
+        return
+    for question, each in found.items():
+        rows = (
+            [
+                p.annotator,
+                p.pile,
+                p.answers,
+                *(a.kappa for a in (p.with_controls, p.with_others, p.with_self)),
+            ]
+            for p in each.people
+        )
+        print_table(
+            [question, "pile", "answers", "with controls", "with others", "with self"], rows
+        )
+        alpha = "not known yet" if each.alpha is None else f"{each.alpha:.3f}"
+        print(f"Each is a kappa. Krippendorff's alpha is {alpha}.\n")
+
+
+def leaderboard(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """Rank the crowd by the points that they have won on controls."""
+    from sync.chips import teaching
+
+    with open_campaign(context).session() as session:
+        points = {person.email: person.points for person in teaching.leaderboard(session)}
+    if as_json:
+        print_json(points)
+    else:
+        print_table(["annotator", "points"], points.items())
+
+
 @annotators.callback()
 def list_annotators(context: typer.Context, as_json: JsonFlag = False) -> None:
     """List the team with their scores, or decide about one of them."""

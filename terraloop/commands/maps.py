@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from terraloop.commands.context import AoiOption, LeastArea
-from terraloop.commands.output import JsonFlag, print_figures, print_shifts, progress_bar
+from terraloop.commands.output import JsonFlag, print_figures, print_shifts, progress_bar, tracked
 from terraloop.errors import UsageError
 
 if TYPE_CHECKING:
     from imagery.map_outputs import Output
     from imagery.matching import Match
     from imagery.registration import Shift
+    from ml_backend.learner import Model
 
 Imagery = Annotated[list[str], typer.Argument(help="BEFORE AFTER, as files, folders or URLs.")]
 Target = Annotated[
@@ -40,9 +41,11 @@ def predict(
     from ml_backend.progress import part_of
     from ml_backend.segmentation import Segmentation
 
+    if (loaded := Segmentation().load(model)).record.recipe.classifies:
+        print_figures(_classify(loaded, imagery, output), as_json)
+        return
     matches, shifts = match(imagery), {}
     target = _output(output, matches, [model, *imagery], min_area)
-    loaded = Segmentation().load(model)
     legend = loaded.record.legend or numbered_legend(loaded.record.recipe.classes)
 
     def maps() -> Iterator[Map]:
@@ -75,21 +78,21 @@ def detect(
     as_json: JsonFlag = False,
 ) -> None:
     """Map change of any kind, with no model and no labels."""
+    from imagery.features import check_features_path, write_features
     from imagery.matching import match
-    from imagery.tile_lists import check_list_path, write_tiles
     from sync.detection import Detection
 
     if len(imagery) != 2:
         raise UsageError(f"Change takes two dates, not {len(imagery)}. Give BEFORE and AFTER.")
     if tiles:
-        check_list_path(tiles)
+        check_features_path(tiles)
     matches = match(imagery)
     target = _output(output, matches, imagery, min_area)
     detection = Detection(matches, aoi, align=align, ranks=bool(tiles))
     with progress_bar("Comparing") as progress:
         saved = target.save(detection.maps(progress))
     if tiles:
-        write_tiles(tiles, detection.ranked_tiles())
+        write_features(tiles, detection.ranked_tiles())
     _report({"output": output, **saved}, detection.shifts, as_json)
 
 
@@ -113,6 +116,28 @@ def polygons(
     area = float(found.area.sum())
     total = {"hectares": area / HECTARE} if found.grid.is_on_earth else {"pixels": int(area)}
     print_figures({"output": output, "polygons": len(found.shapes), **total}, as_json)
+
+
+def _classify(model: "Model", sources: Sequence[str], output: Path) -> dict[str, object]:
+    from imagery.finding import find
+    from imagery.scene import Pixels, open_scene
+    from imagery.tables import write_table
+
+    if output.suffix.lower() != ".csv":
+        raise UsageError(f"This model gives each chip one class. Name a .csv file, not {output}.")
+    chips = [named for source in sources for named in find(source, deep=True)]
+
+    def read() -> Iterator[Pixels]:
+        for _, acquisition in tracked(chips, "Classifying"):
+            with open_scene([acquisition]) as scene:
+                yield scene.read()
+
+    rows = [
+        (name, model.record.legend[said.probability.argmax()], float(said.probability.max()))
+        for (name, _), said in zip(chips, model.predict(read()), strict=True)
+    ]
+    write_table(output, ["task", "label", "confidence"], rows)
+    return {"output": output, "chips": len(rows)}
 
 
 def _output(

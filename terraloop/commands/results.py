@@ -37,6 +37,7 @@ class Format(StrEnum):
     GPKG = auto()
     GEOJSON = auto()
     SHAPEFILE = auto()
+    CSV = auto()
 
 
 SUFFIXES = {
@@ -44,6 +45,7 @@ SUFFIXES = {
     Format.GPKG: ".gpkg",
     Format.GEOJSON: ".geojson",
     Format.SHAPEFILE: ".shp",
+    Format.CSV: ".csv",
 }
 
 
@@ -58,13 +60,16 @@ def export(
     min_area: LeastArea = 0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write training data, or the map as rasters or polygons."""
+    """Write training data, the map as rasters or polygons, or a table of chips or sites."""
     suffix = out.suffix.lower().replace(".tiff", ".tif")
     named = next((each for each, ending in SUFFIXES.items() if ending == suffix), None)
     if form and named and form != named:
         raise UsageError(f"{out} is not named like {form}. Change its ending, or leave it off.")
     form, loop = form or named or Format.TRAINING, open_loop(context)
-    if form in SUFFIXES:
+    if form in SUFFIXES and form != Format.GEOTIFF and loop.settings.kind in ("chips", "photos"):
+        path = out if named else out / f"{loop.settings.kind}{SUFFIXES[form]}"
+        print_figures(_export_rows(loop, path), as_json)
+    elif form in SUFFIXES:
         is_file = named or form == Format.GEOTIFF
         path = out if is_file else out / f"map{SUFFIXES[form]}"
         print_figures(_export_map(loop, path, not named, scene or [], min_area), as_json)
@@ -109,13 +114,13 @@ def triage(
     as_json: JsonFlag = False,
 ) -> None:
     """Show how good the triage classifier is, and how much relevant change is still unseen."""
-    from imagery.tile_lists import write_tiles
+    from imagery.features import write_features
     from sync.triage import report
 
     loop = open_loop(context)
     found = report.report(loop)
     if output:
-        write_tiles(output, report.listed(loop))
+        write_features(output, report.listed(loop))
     if as_json:
         print_json(found)
         return
@@ -149,6 +154,17 @@ def _export_training(loop: "Loop", folder: Path, *, coco: bool) -> dict[str, obj
     return figures | choices | {"left_out_for_overlap": manifest.overlapping}
 
 
+def _export_rows(loop: "Loop", path: Path) -> dict[str, object]:
+    from imagery.features import write_features
+    from sync.chips import results
+    from sync.photos import sites
+
+    with progress_bar("Exporting") as progress:
+        features = results.features(loop) if loop.kind.verifies else sites.features(loop, progress)
+    write_features(path, features)
+    return {"output": path, "rows": len(features)}
+
+
 def _export_map(
     loop: "Loop", path: Path, is_folder: bool, names: list[str], least_area: float
 ) -> dict[str, object]:
@@ -168,10 +184,11 @@ def _export_map(
 
 
 def _print_area(report: "AreaReport") -> None:
-    print(f"Sample {report.sample}, of the maps in {report.maps} by version {report.version}.")
+    if report.maps:
+        print(f"Sample {report.sample}, of the maps in {report.maps} by version {report.version}.")
     print(f"{report.labelled} of its {report.points} points have a label.")
     if report.waiting:
-        print(f'{report.waiting} wait for an answer, in each person\'s "Area" project.')
+        print(f'{report.waiting} wait for an answer, in the "{report.project}" projects.')
     if report.estimate is None:
         print("Run this again for the figures, once people have answered.")
         return

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 from ml_backend import protocol, routes
 from ml_backend.links import Hook
 from sync.loop import Loop
-from sync.tiles import picture
+from sync.pictures import picture
 from terraloop.errors import EXPECTED_ERRORS, one_line
 from terraloop.serving.addresses import Addresses
 from terraloop.serving.job_queue import JobQueue, heard

@@ -14,6 +14,7 @@ from campaign.folder import Campaign
 from campaign.schema import Assignment, Entry, Label, Tile
 from campaign.states import Role
 from imagery.matching import masks_for, match
+from label_configs.legend import Legend
 from label_configs.outline_change import OutlineChange
 from ml_backend.datasets import Dataset
 from ml_backend.learner import Learner
@@ -26,6 +27,7 @@ from sync.loop import Loop
 from sync.refit import refit
 from sync.rescore import rescore
 from sync.retrain import FIRST_BATCH, retrain
+from terraloop.errors import UsageError
 from terraloop.simulation.annotators import PROFILES
 from terraloop.simulation.plans import Plan
 from terraloop.simulation.truth import true_mask
@@ -52,12 +54,18 @@ def held_out(dataset: Dataset) -> str | None:
 
 def simulate(dataset: Dataset, plan: Plan, seed: int, learner: Learner) -> Iterator[Milestone]:
     """`train` is the pool, and its labels are seen only by the simulated annotators."""
+    if dataset.legend:
+        raise UsageError(
+            "Only masks are simulated. Give {train,test}/{A,B,label} or {image,label}."
+        )
     with tempfile.TemporaryDirectory(prefix="terraloop-simulation-") as folder:
         campaign = Campaign.create(Path(folder), plan.settings)
         campaign.settings = plan.settings  # Variables that are set for real campaigns do not count.
         legend = tuple(f"class {number}" for number in range(dataset.classes))
         question = OutlineChange(plan.settings.brief, legend=legend)
-        kind = Kind((question,), lambda folders, _: match(folders), learner)
+        kind = Kind(
+            (question,), Legend(legend, colours=()), lambda folders, _: match(folders), learner
+        )
         loop = Loop(campaign, kind, np.random.default_rng(seed))
         yield from _Simulation(loop, dataset, plan, seed).run()
 

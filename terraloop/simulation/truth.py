@@ -6,7 +6,6 @@ from pathlib import Path
 from campaign.schema import Tile
 from imagery.masks import Mask
 from imagery.scene import open_scene
-from sync.given import open_given
 from sync.loop import Loop
 from sync.tiles import acquisitions_of, window_of
 
@@ -15,6 +14,6 @@ def true_mask(loop: Loop, tile: Tile, truth: Mapping[str, Path]) -> Mask:
     """`truth` is each scene's mask, by the scene's name."""
     with (
         open_scene(acquisitions_of(loop, tile.scene)) as scene,
-        open_given(loop, truth[tile.scene.name], scene) as mask,
+        loop.kind.open_mask(truth[tile.scene.name], scene, loop.kind.classes) as mask,
     ):
         return mask.read(window_of(tile))

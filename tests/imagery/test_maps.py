@@ -47,7 +47,7 @@ def test_a_map_is_a_cog_with_its_place_its_gaps_and_its_legend(tmp_path, rng):
         assert json.loads(file.tags()["LEGEND"]) == {"0": "no", "255": "yes"}
         np.testing.assert_array_equal(file.read(), [255 * classes, confidence])
     np.testing.assert_array_equal(read_mask(path), np.where(confidence, classes, NODATA))
-    assert list(tmp_path.iterdir()) == [path]
+    assert not list(tmp_path.glob(".*"))
 
 
 @pytest.mark.parametrize(("inputs", "redone"), [(0, [2, 3]), (1, [0, 1, 2, 3])])
@@ -78,7 +78,7 @@ def test_polygons_are_whole_across_strips_and_give_the_map_back(tmp_path, rng, m
     monkeypatch.setattr("imagery.map_files.STRIP_PIXELS", 7 * 150)
     noise = ndimage.gaussian_filter(rng.normal(size=(200, 150)), 2)
     classes = np.digitize(noise, [0, 0.15]).astype(np.uint8)
-    write_map(tmp_path / "map.tif", mapped(classes, 50 + 20 * classes, "abc"))
+    write_map(tmp_path / "map.tif", mapped(classes, 50 + 20 * classes, ["background", "b", "c"]))
     with open_map(tmp_path / "map.tif") as file:
         found, large = polygons_of(file), polygons_of(file, least_area=5000)
     assert len(found.shapes) == sum(ndimage.label(classes == n)[1] for n in (1, 2))

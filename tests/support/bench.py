@@ -67,8 +67,8 @@ class ScriptedLearner:
         return Brightening(json.loads(path.read_text()))
 
 
-def new_loop(folder, seed=0, **settings):
-    campaign = Campaign.create(folder, Settings(kind="change", **settings))
+def new_loop(folder, seed=0, kind="change", **settings):
+    campaign = Campaign.create(folder, Settings(kind=kind, **settings))
     kind = replace(kind_of(campaign), learner=ScriptedLearner())
     return Loop(campaign, kind, np.random.default_rng(seed))
 

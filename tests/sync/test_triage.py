@@ -6,7 +6,7 @@ import pytest
 
 from campaign.schema import Entry, Label, Signature
 from campaign.states import Role, Source, Stage
-from imagery.tile_lists import write_tiles
+from imagery.features import write_features
 from ml_backend.relevance.assessment import Scores, held_out, unseen_relevant
 from ml_backend.relevance.classifier import CLASSIFIERS, UNSEEN, Pool
 from ml_backend.relevance.series import seeds
@@ -131,7 +131,7 @@ def test_the_classifier_learns_to_pass_over_larger_change_that_does_not_matter(
     found = report.report(campaign.loop)
     assert (found.seen, found.relevant, found.left, found.scores.recall) == (32, 20, 68, 1)
     assert found.relevant_unseen.low == 0
-    write_tiles(tmp_path / "tiles.csv", report.listed(campaign.loop))
+    write_features(tmp_path / "tiles.csv", report.listed(campaign.loop))
     rows = list(csv.DictReader((tmp_path / "tiles.csv").read_text().splitlines()))
     assert [row["verdict"] for row in rows] == ["Relevant"] * 20 + [""] * 68 + ["Not relevant"] * 12
     assert rows[0]["tile"].startswith("'=")

@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("proven", sa.Boolean(), nullable=False),
         sa.Column("below_bar", sa.Boolean(), nullable=False),
         sa.Column("paused_by_admin", sa.Boolean(), nullable=True),
+        sa.Column("points", sa.Integer(), nullable=False),
         sa.Column("needs_scoring", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_annotator")),
         sa.UniqueConstraint("email", name=op.f("uq_annotator_email")),
@@ -48,6 +49,8 @@ def upgrade() -> None:
         sa.Column("outline", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("shift", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("aoi", sa.Text(), nullable=True),
+        sa.Column("about", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("is_layer", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_scene")),
         sa.UniqueConstraint("name", name=op.f("uq_scene_name")),
     )
@@ -74,6 +77,8 @@ def upgrade() -> None:
         sa.Column("question", sa.String(255), nullable=False),
         sa.Column("address", sa.String(255), nullable=True),
         sa.Column("cursor", sa.String(255), nullable=True),
+        sa.Column("pile", sa.String(255), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
         sa.Column("last_active", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["annotator_id"], ["annotator.id"], name=op.f("fk_queue_annotator_id")
@@ -114,9 +119,14 @@ def upgrade() -> None:
         sa.Column("staleness", sa.Integer(), nullable=False),
         sa.Column("inherited", sa.Boolean(), nullable=False),
         sa.Column("is_reopened", sa.Boolean(), nullable=False),
+        sa.Column("proposed", sa.Integer(), nullable=True),
+        sa.Column("pile", sa.String(255), nullable=True),
         sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_entry_tile_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_entry")),
         sa.UniqueConstraint("tile_id", "question", name=op.f("uq_entry_tile_id_question")),
+    )
+    op.create_index(
+        "ix_entry_pile", "entry", ["pile", "stage", "role", "ranking", "priority"], unique=False
     )
     op.create_index(
         "ix_entry_ranking",
@@ -181,6 +191,7 @@ def upgrade() -> None:
         sa.Column("ranking", sa.Integer(), nullable=False),
         sa.Column("proposal", sa.LargeBinary(), nullable=True),
         sa.Column("shown", sa.Boolean(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["entry_id"], ["entry.id"], name=op.f("fk_assignment_entry_id")),
         sa.ForeignKeyConstraint(["queue_id"], ["queue.id"], name=op.f("fk_assignment_queue_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_assignment")),
@@ -188,10 +199,26 @@ def upgrade() -> None:
     )
     op.create_index("ix_assignment_delivery", "assignment", ["delivery", "queue_id"], unique=False)
     op.create_index(op.f("ix_assignment_entry_id"), "assignment", ["entry_id"], unique=False)
+    op.create_index("ix_assignment_purpose", "assignment", ["queue_id", "purpose"], unique=False)
+    op.create_table(
+        "chip",
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(255), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("is_guess", sa.Boolean(), nullable=False),
+        sa.Column("region", sa.String(255), nullable=False),
+        sa.Column("place", sa.String(255), nullable=False),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["entry_id"], ["entry.id"], name=op.f("fk_chip_entry_id")),
+        sa.PrimaryKeyConstraint("entry_id", name=op.f("pk_chip")),
+    )
+    op.create_index(op.f("ix_chip_name"), "chip", ["name"], unique=False)
     op.create_table(
         "label",
         sa.Column("entry_id", sa.Integer(), nullable=False),
         sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.Column("choice", sa.Integer(), nullable=True),
         sa.Column("confidence", sa.Double(), nullable=False),
         sa.Column("source", sa.String(16), nullable=False),
         sa.Column("method", sa.String(255), nullable=True),
@@ -213,6 +240,8 @@ def upgrade() -> None:
         sa.Column("outcome", sa.String(16), nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("value", sa.LargeBinary(), nullable=True),
+        sa.Column("choice", sa.Integer(), nullable=True),
+        sa.Column("points", sa.Integer(), nullable=True),
         sa.Column("by_expert", sa.Boolean(), nullable=False),
         sa.Column("starred", sa.Boolean(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=True),

@@ -1,0 +1,96 @@
+"""A mask of several classes, on one date or on a pair. It is the change editor with more labels."""
+
+import html
+from collections.abc import Mapping
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
+
+import numpy as np
+
+from label_configs.drawing import draw
+from label_configs.legend import Legend
+from label_configs.outline_change import NO_CHANGE, OutlineChange
+from label_configs.prompts import Prompt
+from label_configs.question import Framing
+from label_configs.results import Mask, Result, Shape, Tool, parse
+from label_configs.text import CANNOT_TELL, KEYS, literal
+from label_configs.tracing import Pen, trace
+
+
+@dataclass(frozen=True)
+class Paint:
+    """Whatever is left unpainted is of the first class."""
+
+    brief: str
+    classes: Legend
+    views: tuple[str, ...]
+    name: str = "outline"
+    title: str = ""
+    framing: Framing = "tile"
+    assisted: bool = False
+
+    @property
+    def legend(self) -> tuple[str, ...]:
+        return self.classes.names
+
+    def config(self) -> str:
+        root = fromstring(OutlineChange(self.brief).config())
+        is_pair, (_, task_css, controls, _, picture) = len(self.views) > 1, root
+        brush, polygon, assist, verdict, flip = controls
+        root.set("className", "change several")
+        controls.remove(assist)
+        for tool, modifier in ((brush[0], ""), (polygon[0], "shift+")):
+            self._label(tool, modifier, first=int(is_pair))
+        if not is_pair:
+            verdict[0].remove(verdict[0][0])
+            controls.remove(flip)
+            root.remove(task_css)
+            root.set("className", "change several alone")
+        for tag in root.iterfind(".//*[@toName]"):
+            tag.set("toName", self.views[-1])
+        picture[0].attrib |= {"name": self.views[-1], "value": f"${self.views[-1]}"}
+        return tostring(root, "unicode")
+
+    def instructions(self) -> str:
+        flip = (
+            "<li><b>Q</b> flips between after and before, and <b>N</b> says nothing changed.</li>"
+        )
+        return (
+            f"<p>{html.escape(self.brief)}</p>"
+            "<p>If something is drawn already, it is the model's guess: correct it. "
+            f"Whatever you leave unpainted is {html.escape(self.legend[0])}.</p><ul>"
+            "<li>A class's key paints it with the brush, and with <b>Shift</b> draws a polygon. "
+            "If an object is selected, press <b>Esc</b> first.</li>"
+            "<li>What you draw later covers what was there.</li>"
+            f"{flip * (len(self.views) > 1)}"
+            "<li><b>X</b> says that you cannot tell. Ctrl+Enter submits.</li></ul>"
+        )
+
+    def task_data(self, urls: Mapping[str, str]) -> dict[str, str]:
+        return OutlineChange(self.brief).task_data(urls) if "before" in urls else dict(urls)
+
+    def to_result(self, value: Mask) -> Result:
+        pens = (Pen(Tool.BRUSH, "brush", self.views[-1], literal(name)) for name in self.legend[1:])
+        return trace(value, dict(enumerate(pens, 1)), "region")
+
+    def from_result(self, result: object, shape: Shape) -> Mask | None:
+        regions = parse(result)
+        verdicts = {c for r in regions if r.from_name == "verdict" for c in r.value.choices}
+        if CANNOT_TELL in verdicts:
+            return None
+        painted = draw(
+            [] if NO_CHANGE in verdicts else regions, shape, [*map(literal, self.legend)]
+        )
+        return np.asarray(np.maximum(painted, 1) - 1)
+
+    def prompt(self, result: object) -> Prompt | None:
+        return None
+
+    def _label(self, tool: Element, modifier: str, first: int) -> None:
+        tool.remove(tool[0])
+        for index, number in enumerate(
+            [*range(1, len(self.legend)), 0][: len(self.legend) - first]
+        ):
+            key = {"hotkey": modifier + KEYS[index]} if index < len(KEYS) else {}
+            name, colour = literal(self.legend[number]), self.classes.colours[number]
+            SubElement(tool, "Label", key, value=name, background=colour)

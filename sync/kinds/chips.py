@@ -1,0 +1,33 @@
+"""Chips: the crowd checks a proposed class, and experts choose from a finer legend."""
+
+from campaign.folder import Campaign
+from label_configs.choose import Choose
+from label_configs.legend import Legend
+from label_configs.verify import Verify
+from ml_backend.segmentation import Segmentation
+from sync.kinds.kind import EXPERT, Kind, no_scenes
+
+DEFAULTS = {
+    "brief": "Judge what covers more than half of the chip.",
+    "legend": "indonesia-7",
+    "queues": {"depth": 20},
+    "quality": {"choice_aggregator": "credibility", "overlap": 3, "repeat_share": 0.03},
+    "training": {"retrain_every": 200},
+}
+
+
+def kind(campaign: Campaign) -> Kind:
+    settings = campaign.settings
+    legend = Legend.parse(settings.legend or "indonesia-7")
+    finer = "indonesia-17" if legend == Legend.parse("indonesia-7") else settings.legend
+    detailed = Legend.parse(settings.chips.expert_legend or finer)
+    ask = "What covers more than half of this chip?"
+    expert = Choose(EXPERT, "Expert", ask, settings.brief, detailed.names, ("chip",), "series")
+    return Kind(
+        (expert, Verify(settings.brief)),
+        legend,
+        no_scenes("Chips are cut by `sync.chips.intake.add`."),
+        Segmentation(),
+        overlaps={EXPERT: settings.chips.experts},
+        expert_legend=detailed,
+    )
