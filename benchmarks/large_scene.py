@@ -4,10 +4,8 @@ The time is split into that of the network alone and the rest, and the map is se
 """
 
 import argparse
-import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +14,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 
+from benchmarks import commands
 from benchmarks.mask_data import data_folder
 from campaign.folder import Campaign
 from imagery.scene import Pixels, open_scene
@@ -49,15 +48,8 @@ def write_pair(folder, side):
 
 
 def measured(*arguments):
-    """The command's seconds. It prints those, its peak memory and its result."""
-    # Started by a small process, since a child's peak memory counts its parent's.
-    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-    watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    command = [sys.executable, "-c", watch, sys.executable, "-m", "terraloop", *arguments, "--json"]
-    start = time.perf_counter()
-    *result, peak = subprocess.check_output(list(map(os.fspath, command)), text=True).splitlines()
-    seconds, result = time.perf_counter() - start, json.loads("".join(result))
-    print(f"  {arguments[0]:9}{seconds:6.1f} s {int(peak) / 2**20:5.2f} GB  {result}", flush=True)
+    result, seconds, peak = commands.measured(*arguments)
+    print(f"  {arguments[0]:9}{seconds:6.1f} s {peak:5.2f} GB  {result}", flush=True)
     return seconds
 
 

@@ -39,7 +39,7 @@ class ObjectFinder:
         network = DetrForObjectDetection.from_pretrained(
             model_folder(detector), use_safetensors=True
         )
-        self._network = network.to(self._device).eval()  # type: ignore[arg-type]
+        self._network = network.to(self._device).eval()
 
     def find(self, picture: Rgb) -> NDArray[np.bool_]:
         found = np.zeros(picture.shape[:2], bool)

@@ -14,6 +14,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
+from quality_plugins.choices.matching import Match, matches
+from quality_plugins.choices.votes import Votes
 from quality_plugins.masks.independence import digest, is_blank, is_untouched
 from quality_plugins.values import NODATA, Mask, as_mask
 
@@ -153,70 +155,38 @@ def _copying(answers: Sequence[Habit]) -> _Found:
 
 
 def _blind_choices(answers: Sequence[Habit]) -> _Found:
-    """Choices that take no notice of the task: always the same one, or any at all."""
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    people: dict[str, list[tuple[str, Counter[str]]]] = defaultdict(list)
-    for h in answers:
-        if h.choice is not None:
-            tallies[h.task][h.choice] += 1
-            people[h.annotator].append((h.choice, tallies[h.task]))
-    matches = {
-        name: _Match.of(shared)
-        for name, choices in people.items()
-        if len(shared := [pair for pair in choices if pair[1].total() > 1]) >= FEWEST_ANSWERS
+    if chosen := [(h.task, h.annotator, h.choice) for h in answers if h.choice is not None]:
+        tasks, people, choices = zip(*chosen, strict=True)
+        names, labels = np.unique(choices, return_inverse=True)
+        votes = Votes.of(tasks, people, labels, max(len(names), 2))
+        yield from blind_choices(votes, names.tolist()).items()
+
+
+def blind_choices(votes: Votes, classes: Sequence[str]) -> dict[str, Sign]:
+    """Those whose choices take no notice of the task: always the same one, or any at all."""
+    found = matches(votes, FEWEST_ANSWERS)
+    usual = _among_others({name: match.kappa for name, match in found.items()})
+    signs = {
+        name: _uniform(match, classes[match.favourite])
+        if match.favourite_share >= ALWAYS
+        else _random(match, typical=usual(name) or 0)
+        for name, match in found.items()
     }
-    usual = _among_others({name: match.kappa for name, match in matches.items()})
-    for name, match in matches.items():
-        if match.favourite_share >= ALWAYS:
-            sign = _uniform(match)
-        else:
-            sign = _random(match, typical=usual(name) or 0)
-        if sign:
-            yield name, sign
+    return {name: sign for name, sign in signs.items() if sign}
 
 
-@dataclass(frozen=True)
-class _Match:
-    """One person's choices beside those of the others on the same tasks."""
-
-    tasks: int
-    observed: float
-    chance: float
-    favourite: str
-    favourite_share: float
-    favourite_among_others: float
-
-    @classmethod
-    def of(cls, choices: Sequence[tuple[str, Counter[str]]]) -> Self:
-        tasks, observed = len(choices), 0.0
-        own = Counter(choice for choice, _ in choices)
-        others: dict[str, float] = defaultdict(float)
-        for choice, tally in choices:
-            weight = 1 / (tally.total() - 1) / tasks
-            observed += (tally[choice] - 1) * weight
-            for option, count in tally.items():
-                others[option] += (count - (option == choice)) * weight
-        chance = sum(count / tasks * others[option] for option, count in own.items())
-        favourite, count = own.most_common(1)[0]
-        return cls(tasks, observed, chance, favourite, count / tasks, others[favourite])
-
-    @property
-    def kappa(self) -> float:
-        return (self.observed - self.chance) / max(1 - self.chance, 1e-9)
-
-
-def _uniform(match: _Match) -> Sign | None:
+def _uniform(match: Match, favourite: str) -> Sign | None:
     share, others = match.favourite_share, match.favourite_among_others
     if share - others < 0.2 or not _surprising(share, others, match.tasks):
         return None
     return Sign(
         "uniform",
-        f"{share:.0%} of {match.tasks} choices are {match.favourite!r}, "
+        f"{share:.0%} of {match.tasks} choices are {favourite!r}, "
         f"against {others:.0%} of colleagues' on the same tasks.",
     )
 
 
-def _random(match: _Match, typical: float) -> Sign | None:
+def _random(match: Match, typical: float) -> Sign | None:
     """`typical` is a colleague's kappa. Where that is near 0, guessing cannot be told from work."""
     expected = match.chance + typical * (1 - match.chance)
     far_below = typical >= 0.1 and match.kappa < typical / 4

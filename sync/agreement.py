@@ -69,10 +69,11 @@ def _measure(loop: Loop, question: str, rows: list[tuple[int, int, int]]) -> Que
         ours = select(Entry.id, Entry.pile).where(Entry.question == question)
         piles = dict(session.execute(ours).all())
         controls = select(Entry.id, Label.choice).join(Label).where(Entry.role == Role.GOLD)
-        gold = dict(session.execute(controls.where(Entry.question == question)).all())
+        known = session.execute(controls.where(Entry.question == question))
+        gold = {entry: choice for entry, choice in known if choice is not None}
     table, classes = np.array(rows), len(loop.kind.question(question).legend)
     of_row = np.array([piles[entry] or "" for entry in table[:, 0].tolist()], dtype=object)
-    everything = Votes.of(*table.T, classes, gold)  # type: ignore[call-arg,arg-type]
+    everything = Votes.of(table[:, 0], table[:, 1], table[:, 2], classes, gold)
     people = _people(everything, ALL_PILES, emails)
     for pile in sorted(set(filter(None, of_row))):
         entries, annotators, choices = table[of_row == pile].T

@@ -1,11 +1,14 @@
 import os
 import socket
+import threading
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from flask import Flask
 from hypothesis import settings
+from werkzeug.serving import make_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -59,3 +62,12 @@ def refusing_url():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def served(tmp_path):
+    """The URL at which a server of our own has the test's folder."""
+    server = make_server("127.0.0.1", 0, Flask("files", "", tmp_path), threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()

@@ -1,6 +1,6 @@
 """From spots, or a folder, to surveyed tiles."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date

@@ -1,5 +1,6 @@
 """Which class each chip is proposed as."""
 
+import numpy as np
 from sqlalchemy import Select, exists, func, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
@@ -43,7 +44,7 @@ def propose_by(loop: Loop, session: Session, model: Model, ranking: int) -> None
             chip = chips[entry]
             if entry.stage == Stage.SETTLED:
                 tried = _chips(loop).where(Chip.name == chip.name).with_only_columns(Entry.proposed)
-                chance[list(session.scalars(tried))] = -1
+                chance[np.array(session.scalars(tried).all())] = -1
                 if chance.max() < 0:
                     continue
                 session.add(chip := _again(chip, ranking))

@@ -12,7 +12,6 @@ from campaign.schema import Assignment, Chip
 from campaign.states import Role, Source, Stage, Staleness
 from imagery.any_mask import open_any_mask
 from imagery.errors import ImageryError
-from imagery.finding import find
 from imagery.masks import NODATA
 from imagery.tables import read_rows
 from sync import holdout

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 def find_photos(sources: Sequence[Address], copies: Path, hosts: Sequence[str]) -> list[Match]:
     """Each has a working copy in `copies`. One that cannot be fetched is logged and left out."""
-    found = [photo for source in map(Path, sources) for photo in _photos(source)]
+    found = [photo for source in map(Path, sources) for photo in photos_at(source)]
     by_name: dict[str, Photo] = {}
     for photo in found:
         if (other := by_name.setdefault(photo.name.casefold(), photo)).source != photo.source:
@@ -67,7 +67,7 @@ def find_labels(matches: Sequence[Match], source: Path) -> dict[str, Path]:
     )
 
 
-def _photos(source: Path) -> Iterator[Photo]:
+def photos_at(source: Path) -> Iterator[Photo]:
     if not source.exists():
         raise ImageryError(f"{source} does not exist. Check the path.")
     if source.is_dir():

@@ -1,6 +1,6 @@
 """Each site's shares of the classes, from people's labels or else from the model."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
@@ -29,7 +29,7 @@ LEADING = 4
 def features(loop: Loop, progress: Progress = quietly) -> list[Feature]:
     names = loop.kind.classes.names
     counts: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
-    labelled, positions = defaultdict[str, int](int), {}
+    labelled, positions = Counter[str](), dict[str, list[float]]()
     for entry, mask in _masks(loop, progress):
         about = entry.tile.scene.about or {}
         site, is_down = about["site"], about["direction"] == DOWN

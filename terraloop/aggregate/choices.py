@@ -1,15 +1,16 @@
 """Merges choices into a `task,label,confidence` table."""
 
 import re
-from collections import Counter
 from pathlib import Path
+
+import numpy as np
 
 from imagery.tables import some, write_table
 from quality_plugins import registry
 from quality_plugins.alpha import choice_alpha
 from quality_plugins.choices import agreement
 from quality_plugins.choices.votes import UNKNOWN, Votes
-from quality_plugins.warning_signs import Habit, warning_signs
+from quality_plugins.warning_signs import Habit, blind_choices, warning_signs
 from terraloop.aggregate.answers import ChoiceAnswers
 from terraloop.aggregate.report import Annotator, Report
 from terraloop.aggregate.spelling import one_spelling_each
@@ -27,7 +28,7 @@ def merge_choices(answers: ChoiceAnswers, method: str, output: Path) -> Report:
     rows = {
         task: (answers.gold[task], 1.0) if task in answers.gold else (classes[label], confidence)
         for task, label, confidence in zip(
-            votes.tasks, merged.labels, merged.confidence, strict=True
+            votes.tasks, merged.labels.tolist(), merged.confidence.tolist(), strict=True
         )
     }
     write_table(
@@ -36,21 +37,16 @@ def merge_choices(answers: ChoiceAnswers, method: str, output: Path) -> Report:
         ((task, *rows[task]) for task in sorted(rows, key=_in_natural_order)),
     )
 
-    signs = warning_signs(
-        Habit(task, name, answers.seconds.get((task, name)), choice=classes[label])
-        for task, name, label in zip(
-            votes.tasks[votes.task],
-            map(votes.annotators.__getitem__, votes.annotator.tolist()),
-            votes.label.tolist(),
-            strict=True,
-        )
-    )
+    timed = warning_signs(Habit(*who, seconds) for who, seconds in answers.seconds.items())
+    signs = {name: timed.get(name, []) for name in votes.annotators}
+    for name, sign in blind_choices(votes, classes).items():
+        signs[name].insert(0, sign)
     measures = {
         "kappa_with_gold": agreement.with_gold(votes),
         "kappa_with_others": agreement.with_others(votes),
         "kappa_with_self": agreement.with_self(votes),
     }
-    counts = Counter(votes.annotator.tolist())
+    counts = np.bincount(votes.annotator).tolist()
     return Report(
         output=output,
         method=method,

@@ -20,11 +20,12 @@ MARKER = "demo"
 
 
 def demo(
+    kind: Annotated[str, typer.Option(help="change, landcover, chips or photos.")] = "change",
     imagery: Annotated[
         tuple[Path, Path, Path] | None,
         typer.Option(metavar="BEFORE AFTER TRUTH", help="Use this in place of generated scenes."),
     ] = None,
-    folder: Annotated[Path, typer.Option(help="The demo's campaign.")] = Path("terraloop-demo"),
+    folder: Annotated[Path | None, typer.Option(help="By default, terraloop-demo[-KIND].")] = None,
     answers: Annotated[
         int | None, typer.Option(min=1, help="Stop after this many answers, and report.")
     ] = None,
@@ -34,21 +35,21 @@ def demo(
     studio_port: StudioPort = None,
 ) -> None:
     """Run a whole campaign with simulated colleagues, and join in."""
-    from imagery.matching import masks_for
-    from sync import intake, status
+    from sync import status
     from sync.loop import TRAINING_LOCK
-    from terraloop.demo import outcome, scenes
+    from terraloop.demo import outcome, setting_up
     from terraloop.demo.account import Account
     from terraloop.demo.colleagues import colleagues_at_work, demo_password
     from terraloop.serving.up import running
 
-    loop = _demo_campaign(folder)
+    if imagery and kind != "change":
+        raise UsageError("--imagery is a pair and its change. Leave it off for another kind.")
+    folder = folder or Path("terraloop-demo" + f"-{kind}" * (kind != "change"))
+    loop = _demo_campaign(folder, kind)
     if imagery is None:
         print("The scenes are generated, and the colleagues are simulated.", flush=True)
-    before, after, masks = imagery or scenes.generate(loop.campaign.folder / "generated")
     with progress_bar("Reading imagery") as progress:
-        intake.add(loop, [before, after], masks, tile_size=tile_size, progress=progress)
-    truth = masks_for(loop.kind.find_scenes([before, after], []), masks)
+        truth = setting_up.fill(loop, imagery, tile_size, progress)
 
     with running(loop, port, studio_port) as servers:
         if answers is None:
@@ -58,7 +59,8 @@ def demo(
             print(f"Your queue: {queue}/data?labeling=1")
             print(f"Log in as {VISITOR} with the password {demo_password(loop)}")
             print(f"Invite others with this link: {servers.invite_link}")
-            print("Pre-labels appear once the model is good enough, in a few minutes.")
+            if loop.kind.draws:
+                print("Pre-labels appear once the model is good enough, in a few minutes.")
             status_command = shlex.join([sys.argv[0], "-C", str(folder), "status"])
             print(f"`{status_command}` shows progress. Ctrl-C stops.", flush=True)
         with colleagues_at_work(loop, servers.invite_link, truth, pace):
@@ -72,16 +74,20 @@ def demo(
     print_figures(outcome.against_truth(loop, truth), as_json=False)
 
 
-def _demo_campaign(folder: Path) -> "Loop":
+def _demo_campaign(folder: Path, kind: str) -> "Loop":
     """A new one, or the last demo's. Never a real one, which simulated answers would spoil."""
     from campaign.folder import SETTINGS_FILE, Campaign
-    from campaign.settings import Settings, Training
+    from sync.kinds import settings_for
     from sync.loop import Loop
+    from terraloop.demo.setting_up import SETTINGS
 
     if not (folder / SETTINGS_FILE).exists():
-        settings = Settings.model_construct(kind="change", training=Training(minutes=0.5))
+        training = {"minutes": 1 if kind == "photos" else 0.5, "retrain_every": 16}
+        settings = settings_for(kind, training=training, **SETTINGS.get(kind, {}))
         (Campaign.create(folder, settings).private / MARKER).touch()
     campaign = Campaign(folder)
     if not (campaign.private / MARKER).exists():
         raise UsageError(f"{folder} is a real campaign. Give the demo a new --folder.")
+    if campaign.settings.kind != kind:
+        raise UsageError(f"{folder} is a {campaign.settings.kind} demo. Give this a new --folder.")
     return Loop.of(campaign)

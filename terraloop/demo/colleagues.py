@@ -10,14 +10,13 @@ from typing import Any
 
 import httpx
 import numpy as np
-from sqlalchemy import select
 
 from campaign import facts
-from campaign.schema import Assignment, Entry, Tile
 from sync.loop import Loop
+from sync.tiles import assigned
 from terraloop.demo.account import Account
 from terraloop.simulation.annotators import PROFILES
-from terraloop.simulation.truth import true_mask
+from terraloop.simulation.truth import true_value
 
 TEAM = {
     "careful-1@simulated.example": "careful",
@@ -26,6 +25,7 @@ TEAM = {
     "careless@simulated.example": "careless",
     "submit-only@simulated.example": "submit_only",
 }
+RIGHT_ON_CHIPS = {"careful": 0.95, "careless": 0.75}  # Anyone else always says yes.
 EMPTY_QUEUE_SECONDS = 1
 HURRY = 5  # They are this much quicker until there is a model, which is what a visitor came for.
 
@@ -53,7 +53,7 @@ def colleagues_at_work(
                 with loop.campaign.session() as session:
                     hurry = 1 if facts.LIVE_VERSION.get(session) else HURRY
                 seconds = pace * rng.uniform(0.5, 1.5)
-                result = _draw(loop, task, truth, profile, rng)
+                result = result_for(loop, task, truth, profile, rng)
                 stop.wait(seconds / hurry)
                 account.submit(task["id"], result, lead_time=seconds)
             except httpx.HTTPError as error:
@@ -80,7 +80,7 @@ def demo_password(loop: Loop) -> str:
     return hmac.digest(loop.campaign.secrets.signing_key.encode(), b"demo", "sha256").hex()[:12]
 
 
-def _draw(
+def result_for(
     loop: Loop,
     task: dict[str, Any],
     truth: Mapping[str, Path],
@@ -89,9 +89,13 @@ def _draw(
 ) -> list[dict[str, Any]]:
     """The pre-label is the task's own, as Label Studio serves it."""
     with loop.campaign.session() as session:
-        key = Assignment.key == task["data"]["key"]
-        tile = session.scalars(select(Tile).join(Entry).join(Assignment).where(key)).one()
-    question, mask = loop.kind.learned, true_mask(loop, tile, truth)
+        entry = assigned(session, task["data"]["key"])
+    assert entry is not None
+    question, mask, tile = loop.kind.learned, true_value(loop, entry, truth), entry.tile
+    if loop.kind.verifies:
+        is_right = rng.random() < RIGHT_ON_CHIPS.get(profile, 0)
+        is_yes = mask.any() == is_right or profile not in RIGHT_ON_CHIPS
+        return question.to_result(np.full_like(mask, is_yes))
     prelabel = None
     if task["predictions"]:
         prelabel = question.from_result(task["predictions"][0]["result"], (tile.height, tile.width))

@@ -57,23 +57,27 @@ class Land:
 def generate(folder: Path, side: int = 4096, seed: int = 0) -> tuple[Path, Path, Path]:
     """Write before, after and truth as GeoTIFFs of `side` pixels, and give their paths."""
     rng = np.random.default_rng(seed)
-    land = _survey(side, rng)
-    # In the open Atlantic, so that nobody takes it for a real place.
-    grid = Grid(side, side, Affine(0.5, 0, 500_000, 0, -0.5, 3_300_000), CRS.from_epsg(32624))
+    land = survey(side, rng)
+    grid = grid_of(side)
     paths = tuple(folder / part / "generated.tif" for part in ("before", "after", "truth"))
     for date, season in enumerate((SUMMER, AUTUMN)):
-        bands = np.moveaxis(_photograph(land, date, season, side, rng), -1, 0)
+        bands = np.moveaxis(photograph(land, date, season, side, rng), -1, 0)
         write_raster(paths[date], grid, [(bands, np.ones((side, side), bool))])
 
     truth = Image.new("L", (side, side))
     for house in land.houses:
         if house.stands[0] != house.stands[1]:
-            ImageDraw.Draw(truth).polygon(_points(house.corners), 1)
+            ImageDraw.Draw(truth).polygon(points(house.corners), 1)
     write_raster(paths[2], grid, [mask_strip(np.asarray(truth), classes=2)])
     return paths[0], paths[1], paths[2]
 
 
-def _survey(side: int, rng: np.random.Generator) -> Land:
+def grid_of(side: int) -> Grid:
+    """In the open Atlantic, so that nobody takes it for a real place."""
+    return Grid(side, side, Affine(0.5, 0, 500_000, 0, -0.5, 3_300_000), CRS.from_epsg(32624))
+
+
+def survey(side: int, rng: np.random.Generator) -> Land:
     steps = np.arange(-FIELD, side + 2 * FIELD, FIELD)
     posts = np.stack(np.meshgrid(steps, steps), -1) + rng.normal(
         0, FIELD / 9, (len(steps),) * 2 + (2,)
@@ -108,22 +112,29 @@ def _estate(field: NDArray[np.float64], rng: np.random.Generator) -> list[House]
     return houses
 
 
-def _photograph(
-    land: Land, date: int, season: Season, side: int, rng: np.random.Generator
+def photograph(
+    land: Land,
+    date: int,
+    season: Season,
+    side: int,
+    rng: np.random.Generator,
+    crops: NDArray[np.int64] | None = None,
 ) -> NDArray[np.uint8]:
+    """`crops` are each field's, where they are not to be drawn at random."""
     picture = Image.new("RGB", (side, side))
     pen = ImageDraw.Draw(picture, "RGBA")
     # Drawn in the truth's place on the after date, which is the one that people draw on.
     shift = np.array(MISREGISTRATION) * (1 - date)
     shade = (10, 14, 24, 130)
-    for field in land.fields:
-        crop = season.crops[rng.integers(len(season.crops))] + rng.integers(-9, 10, 3)
-        pen.polygon(_points(field + shift), tuple(crop.tolist()), (70, 76, 52))
+    for index, field in enumerate(land.fields):
+        sown = rng.integers(len(season.crops)) if crops is None else crops[index]
+        crop = season.crops[sown] + rng.integers(-9, 10, 3)
+        pen.polygon(points(field + shift), tuple(crop.tolist()), (70, 76, 52))
         for along in np.linspace(0, 1, rng.integers(0, 30)):
             furrow = field[[0, 3]] + (field[[1, 2]] - field[[0, 3]]) * along
-            pen.line(_points(furrow + shift), (0, 0, 0, 16), 2)
+            pen.line(points(furrow + shift), (0, 0, 0, 16), 2)
     for road in land.roads:
-        pen.line(_points(road + shift), (150, 146, 138), 8, "curve")
+        pen.line(points(road + shift), (150, 146, 138), 8, "curve")
     for x, y, radius in land.trees:
         pen.circle(
             (x + shift[0] + season.shadow[0], y + shift[1] + season.shadow[1]), radius, shade
@@ -134,10 +145,10 @@ def _photograph(
     for house in land.houses:
         if house.stands[date]:
             corners = house.corners + shift
-            pen.polygon(_points(corners + season.shadow), shade)
-            pen.polygon(_points(corners), house.roof)
+            pen.polygon(points(corners + season.shadow), shade)
+            pen.polygon(points(corners), house.roof)
             ridge = (corners[[1, 0]] + corners[[2, 3]]) / 2
-            pen.polygon(_points(np.vstack([corners[:2], ridge])), (0, 0, 0, 45))
+            pen.polygon(points(np.vstack([corners[:2], ridge])), (0, 0, 0, 45))
 
     patches = Image.fromarray(rng.integers(0, 24, (side // 24 + 1,) * 2, np.uint8))
     texture = np.asarray(patches.resize((side, side), Image.Resampling.BICUBIC), np.int16)
@@ -146,5 +157,5 @@ def _photograph(
     return np.asarray((soft + texture[..., None]).clip(0, 255), np.uint8)
 
 
-def _points(corners: NDArray[np.float64]) -> list[Point]:
+def points(corners: NDArray[np.float64]) -> list[Point]:
     return [(x, y) for x, y in corners.tolist()]

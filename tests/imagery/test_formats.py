@@ -1,15 +1,12 @@
 import itertools
 import json
-import threading
 from datetime import date
 
 import numpy as np
 import pytest
 import rasterio
 from affine import Affine
-from flask import Flask
 from rasterio.control import GroundControlPoint
-from werkzeug.serving import make_server
 
 from imagery.catalogue import date_in, new_pairs
 from imagery.errors import ImageryError
@@ -23,14 +20,6 @@ from tests.support.rasters import UTM, geotiff, ground, origin, picture
 def read(*sources):
     with open_scene(match(sources)[0].dates) as scene:
         return scene, scene.read(), fit_stretches(scene, Baseline.of(scene.sample()))[0].bands
-
-
-@pytest.fixture
-def served(tmp_path):
-    server = make_server("127.0.0.1", 0, Flask("files", "", tmp_path), threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
 
 
 @pytest.mark.parametrize(("dtype", "fill"), [("uint16", 0), ("int16", -9999), ("float32", -3e38)])

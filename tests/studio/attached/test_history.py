@@ -7,6 +7,7 @@ import numpy as np
 
 from campaign.states import Role, Source, Stage
 from imagery.masks import read_mask
+from ml_backend.segmentation import Segmentation
 from tests.support.team import BRUSH, pair_config
 
 CHOICES = """<Choices name="cover" toName="after">
@@ -137,6 +138,23 @@ def test_choices_are_scored_merged_and_exported(home, pairs, tmp_path):
     home.run("export", tmp_path / "out")
     merged = json.loads((tmp_path / "out" / "manifest.json").read_text())["choices"]["cover"]
     assert {found["task"]: found["label"] for found in merged.values()} == truths
+
+
+def test_choices_get_prelabels_from_a_classifier(home, pairs, monkeypatch):
+    monkeypatch.setattr("sync.kinds.project.Segmentation", Segmentation)
+    monkeypatch.setenv("TERRALOOP_TRAINING__STEPS", "40")
+    project, ids = pairs(36, pair_config(CHOICES))
+    truths = {task: "Crop" if place % 4 else "Wood" for place, task in enumerate(ids)}
+    for task in ids[:24]:
+        choose(project, "ann", task, truths[task])
+    home.run("attach", project.id)
+    home.learn(project)
+    said = {
+        task["id"]: task["predictions"][0]["result"][0]["value"]["choices"]
+        for task in project.tasks()
+        if task["id"] in ids[24:]
+    }
+    assert sum(said[task] == [truths[task]] for task in ids[24:]) >= 11
 
 
 def test_a_config_can_gain_a_class_and_a_question(home, pairs, tmp_path):
