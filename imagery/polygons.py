@@ -59,7 +59,7 @@ def polygons_of(
         sums.append(np.stack([np.bincount(owners, sizes * m, found) for m in measures], axis=1))
         pieces += outlines_of(numbers, found, window.top)
         first, last = (np.where(row, row + count, 0) for row in numbers[[0, -1]])
-        meet = (first > 0) & (classes[0] == above[1])
+        meet = (first > 0) & (above[0] > 0) & (classes[0] == above[1])
         joins.append(np.unique([first[meet], above[0, meet]], axis=1) - 1)
         above, count = np.stack([last, classes[-1]]), count + found
         progress((window.top + window.height) / file.grid.height)

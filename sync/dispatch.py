@@ -4,11 +4,11 @@ import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import case, select
+from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session, undefer
 
 from campaign import facts, queries
-from campaign.schema import Assignment, Queue, Version
+from campaign.schema import Assignment, Entry, Queue, Version
 from campaign.states import Delivery, Purpose, Role, Stage
 from sync.channels.protocol import Channel, Offer
 from sync.chips.showing import captions
@@ -73,11 +73,8 @@ def plan(
         _plan_cards(loop, session, queues)
     held = queries.outstanding(session)
     waiting = Counter(assignment.queue_id for assignment in held)
-    wanted = {
-        queue: _depth(loop, queue) - waiting[queue.id]
-        for queue in queues
-        if _may_work(queue) and waiting[queue.id] <= _depth(loop, queue) * REFILL_AT
-    }
+    depths = {queue: _depth(loop, session, queue, len(active)) for queue in queues if _may_work(queue)}
+    wanted = {q: depth - waiting[q.id] for q, depth in depths.items() if waiting[q.id] <= depth * REFILL_AT}
     dealt = deal(loop, session, wanted, held, active)
 
     ranking = facts.SERVED_RANKING.get(session)
@@ -151,9 +148,16 @@ def _may_work(queue: Queue) -> bool:
     return queue.annotator.working and (queue.question != EXPERT or queue.annotator.expert)
 
 
-def _depth(loop: Loop, queue: Queue) -> int:
+def _depth(loop: Loop, session: Session, queue: Queue, queues_at_work: int) -> int:
+    """Deeper for someone quick, as long as that leaves the others plenty."""
+    least = loop.settings.queues.depth
     quick = min(int(SECONDS_DEEP / queue.seconds), DEEPEST) if queue.seconds else 0
-    return max(loop.settings.queues.depth, quick)
+    if quick <= least:
+        return least
+    sharers = 2 * (queues_at_work + 1)
+    fresh = select(Entry.id).filter_by(stage=Stage.FRESH, question=queue.question)
+    left = session.scalar(select(func.count()).select_from(fresh.limit(quick * sharers).subquery()))
+    return max(least, (left or 0) // sharers)
 
 
 def _plan_cards(loop: Loop, session: Session, queues: Collection[Queue]) -> None:

@@ -103,11 +103,8 @@ def from_folders(
 def width_in_metres(grid: Grid, window: Window) -> float | None:
     if not grid.is_on_earth:
         return None
-    return window.width * float(
-        np.sqrt(
-            PixelAreas(grid.crop(window._replace(width=1, height=1))).of(Window(0, 0, 1, 1)).item()
-        )
-    )
+    corner = grid.crop(window._replace(width=2, height=2))
+    return window.width * float(PixelAreas(corner).of(corner.whole).mean() ** 0.5)
 
 
 def _windows(grid: Grid, spots: Sequence[Spot], settings: Settings) -> Iterator[Window]:

@@ -83,7 +83,7 @@ def add(
         rows = _Rows(loop, session, question)
         for each, is_layer in (*((c, False) for c in cuts), *((c, True) for c in layers)):
             rows.plan(each, is_layer)
-        if wanted and not rows.chips:
+        if wanted and not (rows.chips or known):
             raise SyncError("None of the points lies on the imagery. Check longitude and latitude.")
         truths = [truth.read(loop, p, [*stored, *rows.chips]) if p else {} for p in (gold, labels)]
 

@@ -54,7 +54,7 @@ def test_folders_of_chips_train_a_classifier(run, tmp_path, rng):
             chip = rng.integers(0, 120, (24 + index, 24, 3), np.uint8)
             chip[..., band] += 100
             picture(tmp_path / "data" / "train" / name / f"{name}-{index}.png", chip)
-    run("train", "data", "-o", "m", "--steps", 25, "--seed", 0)
+    run("train", "data", "-o", "m", "--steps", 50, "--seed", 0)
     run("predict", "m", "data/train", "-o", "chips.csv")
     rows = list(csv.DictReader((tmp_path / "chips.csv").read_text().splitlines()))
     assert [row["label"] for row in rows] == [row["task"].split("-")[0] for row in rows] != []

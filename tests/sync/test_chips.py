@@ -155,15 +155,16 @@ def test_repeats_measure_stability_and_all_three_agreements_are_reported(chips):
     assert set(counted.values()) == {1}
 
 
-def test_a_quick_person_gets_a_deeper_queue(chips):
+@pytest.mark.parametrize(("count", "depth"), [(250, 30), (60, 10)])
+def test_a_quick_person_gets_a_deeper_queue_unless_chips_are_few(chips, count, depth):
     campaign = chips()
-    campaign.draw_sample(150)
+    campaign.draw_sample(count)
     campaign.join("ann", "bo")
     for person, seconds in (("ann", 1), ("bo", 20)):
         for task in campaign.queue(person)[:4]:
             campaign.draw(task, person, np.uint8(1), seconds=seconds)
     campaign.sync()
-    assert (len(campaign.queue("ann")), len(campaign.queue("bo"))) == (30, 10)
+    assert (len(campaign.queue("ann")), len(campaign.queue("bo"))) == (depth, 10)
 
 
 def test_the_classifier_learns_from_accepted_chips_and_proposes_the_refused_anew(chips, tmp_path):

@@ -151,7 +151,7 @@ def test_choices_get_prelabels_from_a_classifier(home, pairs, monkeypatch):
     home.learn(project)
     said = {
         task["id"]: task["predictions"][0]["result"][0]["value"]["choices"]
-        for task in project.tasks()
+        for task in project.tasks().values()
         if task["id"] in ids[24:]
     }
     assert sum(said[task] == [truths[task]] for task in ids[24:]) >= 11
