@@ -43,10 +43,13 @@ class MapSpec:
     more_bands: Sequence[str] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
     colours: Sequence[str] = ()  # As #rrggbb.
+    codes: Sequence[int] = ()
 
     @property
     def values(self) -> list[int]:
         """What each class is saved as. Two are 0 and 255, so that any viewer shows them."""
+        if self.codes and max(self.codes) < NODATA:
+            return list(self.codes)
         return [0, 255] if len(self.legend) == 2 else list(range(len(self.legend)))
 
 
@@ -101,7 +104,7 @@ def _write_part(path: Path, strip: Strip, spec: MapSpec) -> None:
     }
     layout |= {"tiled": True, "blockxsize": 512, "blockysize": 128}
     with rasterio.open(draft, "w", "GTiff", width, height, count, dtype="uint8", **layout) as file:
-        file.write(strip[0] * np.uint8(255) if len(spec.legend) == 2 else strip[0], 1)
+        file.write(np.array(spec.values, np.uint8).take(strip[0]), 1)
         file.write(strip[1:], list(range(2, count + 1)))
         file.update_tags(has_gaps=int(not strip[1].all()))
     draft.replace(path)
@@ -153,7 +156,7 @@ def _palette(spec: MapSpec) -> bytes:
     for value in range(max(classes) + 1):
         name, colour = classes.get(value, ("", ""))
         SubElement(names, "Category").text = name
-        is_clear = not name or (value == 0 and is_background(name))
+        is_clear = not name or (name == spec.legend[0] and is_background(name))
         parts = [*bytes.fromhex(colour[1:] or "000000"), 0 if is_clear else 255]
         SubElement(table, "Entry", {f"c{n}": str(part) for n, part in enumerate(parts, 1)})
     return tostring(root)
@@ -183,10 +186,13 @@ class MapFile:
 
     def read(self, window: Window) -> tuple[Mask, dict[str, Mask]]:
         """The classes, and a map's other bands by name."""
-        if self._raster.band_names[:2] != [CLASS_BAND, CONFIDENCE_BAND]:
+        if self._raster.band_names[0] != CLASS_BAND or LEGEND_TAG not in self._raster.tags:
             return self._classes.read(window), {}
         (values, *others), valid = self._raster.read(window)
-        classes = values & 1 if len(self.legend) == 2 else values
+        saved_as = list(map(int, json.loads(self._raster.tags[LEGEND_TAG])))
+        numbers = np.zeros(256, np.uint8)
+        numbers[saved_as] = range(len(saved_as))
+        classes = numbers.take(values)
         named = dict(zip(self._raster.band_names[1:], others, strict=True))
         return np.where(valid, classes, np.uint8(NODATA)), named
 

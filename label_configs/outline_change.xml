@@ -2,7 +2,7 @@
   <Style>
     .change { --side: max(400px, min(100vh - 230px, 100vw - 460px)); }
     .change:has(.assist) { --side: max(400px, min(100vh - 295px, 100vw - 460px)); } /* Its controls take two rows. */
-    .change.several { --side: max(400px, min(100vh - 340px, 100vw - 460px)); }
+    .change.several { --side: max(400px, min(100vh - 270px, 100vw - 460px)); }
     .change.alone .caption::before { content: none; }
     .change .task-css, .change .unassisted { display: none; }
     .change .controls { display: flex; flex-wrap: wrap; align-items: center; gap: 0 20px; }

@@ -16,6 +16,8 @@ from label_configs.results import Mask, Result, Shape, Tool, parse
 from label_configs.text import CANNOT_TELL, KEYS, literal
 from label_configs.tracing import Pen, trace
 
+LABELS = "class"
+
 
 @dataclass(frozen=True)
 class Paint:
@@ -38,9 +40,9 @@ class Paint:
         is_pair, (_, task_css, controls, _, picture) = len(self.views) > 1, root
         brush, polygon, assist, verdict, flip = controls
         root.set("className", "change several")
-        controls.remove(assist)
-        for tool, modifier in ((brush[0], ""), (polygon[0], "shift+")):
-            self._label(tool, modifier, first=int(is_pair))
+        for tool in (brush, polygon, assist):
+            controls.remove(tool)
+        controls.insert(0, self._tools(is_pair))
         if not is_pair:
             verdict[0].remove(verdict[0][0])
             controls.remove(flip)
@@ -59,7 +61,7 @@ class Paint:
             f"<p>{html.escape(self.brief)}</p>"
             "<p>If something is drawn already, it is the model's guess: correct it. "
             f"Whatever you leave unpainted is {html.escape(self.legend[0])}.</p><ul>"
-            "<li>A class's key paints it with the brush, and with <b>Shift</b> draws a polygon. "
+            "<li>Press a class's key, and paint. <b>P</b> takes the polygon, <b>B</b> the brush. "
             "If an object is selected, press <b>Esc</b> first.</li>"
             "<li>What you draw later covers what was there.</li>"
             f"{flip * (len(self.views) > 1)}"
@@ -70,7 +72,10 @@ class Paint:
         return OutlineChange(self.brief).task_data(urls) if "before" in urls else dict(urls)
 
     def to_result(self, value: Mask) -> Result:
-        pens = (Pen(Tool.BRUSH, "brush", self.views[-1], literal(name)) for name in self.legend[1:])
+        pens = (
+            Pen(Tool.BRUSH, "brush", self.views[-1], literal(name), LABELS)
+            for name in self.legend[1:]
+        )
         return trace(value, dict(enumerate(pens, 1)), "region")
 
     def from_result(self, result: object, shape: Shape) -> Mask | None:
@@ -86,11 +91,14 @@ class Paint:
     def prompt(self, result: object) -> Prompt | None:
         return None
 
-    def _label(self, tool: Element, modifier: str, first: int) -> None:
-        tool.remove(tool[0])
-        for index, number in enumerate(
-            [*range(1, len(self.legend)), 0][: len(self.legend) - first]
-        ):
-            key = {"hotkey": modifier + KEYS[index]} if index < len(KEYS) else {}
+    def _tools(self, is_pair: bool) -> Element:
+        """The first class comes last, to paint over mistakes. No change needs no such label."""
+        tools = Element("View")
+        labels = SubElement(tools, "Labels", name=LABELS, toName="")
+        for index, number in enumerate([*range(1, len(self.legend)), *[0] * (not is_pair)]):
+            key = {"hotkey": KEYS[index]} if index < len(KEYS) else {}
             name, colour = literal(self.legend[number]), self.classes.colours[number]
-            SubElement(tool, "Label", key, value=name, background=colour)
+            SubElement(labels, "Label", key, value=name, background=colour)
+        for tool in ("Brush", "Polygon"):
+            SubElement(tools, tool, name=tool.lower(), toName="", smart="false")
+        return tools

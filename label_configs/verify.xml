@@ -4,6 +4,7 @@
     .verify .task-css, .verify .lsf-toolbar { display: none; }
     .verify .ask { border-left: 4px solid transparent; margin-left: -12px; padding-left: 8px; }
     .verify .pile { max-width: 420px; margin-top: 8px; }
+    .verify .pile::before { content: "Change pile"; }
   </Style>
   <View className="task-css"><HyperText name="css" value="$css" inline="true"/></View>
   <View className="ask"><Header value="$ask" size="4"/></View>
@@ -19,6 +20,6 @@
   </View>
   <Header value="$where" size="5"/>
   <View className="pile">
-    <Choices name="pile" toName="chip" value="$piles" layout="select" placeholder="Change pile"/>
+    <Choices name="pile" toName="chip" value="$piles" layout="select"/>
   </View>
 </View>

@@ -1,5 +1,7 @@
 """Labelled folders: `{train,val,test}/{A,B,label}`, `{image,label}`, or one for each class."""
 
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from ml_backend.samples import Sample
 
 DATE_FOLDERS = (("A", "B"), ("image",))
 LABEL_FOLDER = "label"
+MANIFEST = "manifest.json"
 LAYOUT_NAMES = {"a", "b", "image", "images", LABEL_FOLDER, "labels", "mask", "masks"}
 TILE_SIZE = 256
 
@@ -44,19 +47,25 @@ class Dataset:
     @classmethod
     def _of_chips(cls, splits: Mapping[str, Path]) -> "Dataset":
         found = {name: _subfolders(split) for name, split in splits.items()}
-        names = {key: path.name for classes in found.values() for key, path in classes.items()}
+        own = sorted((p.name for each in found.values() for p in each.values()), key=str.lower)
+        names: dict[str, str] = {}
+        for name in (*_exported_legend(splits["train"].parent), *own):
+            names.setdefault(class_folder(name).lower(), name)
         if not 2 <= len(found["train"]) <= len(names) <= MAX_CLASSES:
             raise ModelError(
                 f"{splits['train']} is not laid out for training. Give it the folders A, B and "
                 f"label, or one folder of chips for each of 2 to {MAX_CLASSES} classes."
             )
         folders = {name: list(classes.values()) for name, classes in found.items()}
-        return cls(folders, len(names), tuple(names[key] for key in sorted(names)))
+        return cls(folders, len(names), tuple(names.values()))
 
     def _read_chips(self, split: str, progress: Progress) -> Iterator[Sample]:
-        folders, keys = self.folders.get(split, ()), [name.lower() for name in self.legend]
+        folders, keys = (
+            self.folders.get(split, ()),
+            [class_folder(name).lower() for name in self.legend],
+        )
         for done, folder in enumerate(folders, 1):
-            label = np.full((1, 1), keys.index(folder.name.lower()), np.uint8)
+            label = np.full((1, 1), keys.index(class_folder(folder.name).lower()), np.uint8)
             for files in match([folder]):
                 with open_scene(files.dates) as scene:
                     yield Sample(scene.read(), label)
@@ -77,6 +86,18 @@ class Dataset:
                 samples += [Sample.of(scene.read(window), mask.read(window)) for window in windows]
             progress(done / len(scenes))
         return [sample for sample in samples if (sample.mask != NODATA).any()]
+
+
+def class_folder(name: str) -> str:
+    return re.sub(r"[^\w +-]", "_", name)[:100]
+
+
+def _exported_legend(root: Path) -> list[str]:
+    """The classes in their campaign's order, if these folders are its export."""
+    try:
+        return list(json.loads((root / MANIFEST).read_bytes())["legend"].values())
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return []
 
 
 def _parts(split: Path) -> list[Path]:

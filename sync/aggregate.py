@@ -125,7 +125,7 @@ class _Merger:
 
     def _count_panel(self, entry: Entry, answers: Sequence[Answer]) -> None:
         """Among experts no one's answer is final. A label needs more than half of the panel."""
-        quality, votes = self._qualities[EXPERT], [a for a in answers if a.choice is not None]
+        votes = [a for a in answers if a.choice is not None]
         size = max(len(votes), self._loop.kind.overlaps[EXPERT])
         choice, backers = max(
             Counter(a.choice for a in votes).items(), key=itemgetter(1), default=(0, 0)
@@ -142,7 +142,12 @@ class _Merger:
             entry.label = None
         unasked = self._experts - {answer.annotator_id for answer in answers}
         entry.votes = len(votes)
-        entry.stage, entry.doubt = next_stage(Evidence(len(votes), 0, len(unasked)), quality)
+        if len(votes) >= self._loop.kind.overlaps[EXPERT]:
+            entry.stage = Stage.SETTLED
+        elif answers:
+            entry.stage = Stage.DOUBTFUL if unasked else Stage.STALLED
+        else:
+            entry.stage = Stage.FRESH
 
     def _flag(self, entry: Entry) -> Doubt | None:
         if entry.doubt == Doubt.CONTRADICTED:

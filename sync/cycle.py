@@ -47,7 +47,7 @@ def sync(loop: Loop, channel: Channel, only: int | None = None, backlog: int | N
         for queue in queues.values():
             if only in (None, queue.id):
                 with noting_failure():
-                    revisions += pull(loop, channel, session, queue)
+                    revisions += pull(loop, channel, session, queue, woken=only is not None)
                     pulled.append(queue)
 
         aggregate(loop, session, backlog=0)

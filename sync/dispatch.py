@@ -73,8 +73,14 @@ def plan(
         _plan_cards(loop, session, queues)
     held = queries.outstanding(session)
     waiting = Counter(assignment.queue_id for assignment in held)
-    depths = {queue: _depth(loop, session, queue, len(active)) for queue in queues if _may_work(queue)}
-    wanted = {q: depth - waiting[q.id] for q, depth in depths.items() if waiting[q.id] <= depth * REFILL_AT}
+    depths = {
+        queue: _depth(loop, session, queue, len(active)) for queue in queues if _may_work(queue)
+    }
+    wanted = {
+        q: depth - waiting[q.id]
+        for q, depth in depths.items()
+        if waiting[q.id] <= depth * REFILL_AT
+    }
     dealt = deal(loop, session, wanted, held, active)
 
     ranking = facts.SERVED_RANKING.get(session)

@@ -1,6 +1,5 @@
 """Training data: `{train,val}/{A,B,label}` with a manifest, brought up to date in place."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from imagery.errors import ImageryError
 from imagery.grid import Grid
 from imagery.writing import mask_strip, suffix_for, write_raster
 from label_configs.project_config import Choice
-from ml_backend.datasets import DATE_FOLDERS, LABEL_FOLDER
+from ml_backend.datasets import DATE_FOLDERS, LABEL_FOLDER, MANIFEST, class_folder
 from ml_backend.progress import Progress, quietly
 from ml_backend.samples import Sample
 from sync import holdout
@@ -24,7 +23,6 @@ from sync.errors import SyncError
 from sync.loop import Loop
 from sync.tiles import read_samples, window_of
 
-MANIFEST = "manifest.json"
 SPLITS = {Role.WORK: "train", Role.VALIDATION: "val"}
 
 
@@ -185,7 +183,7 @@ def _write(
         sample.mask.size == 1
     ):  # A chip goes in the folder of its class, and of a pair the later date.
         strip = sample.pixels.bands[-1], sample.pixels.valid
-        part = re.sub(r"[^\w +-]", "_", classes[sample.mask.item()])[:100]
+        part = class_folder(classes[sample.mask.item()])
         write_raster(
             folder / (file := f"{split}/{part}/{name}{suffix_for(grid, strip)}"), grid, [strip]
         )

@@ -50,7 +50,11 @@ def campaign_maps(
     """Each is open until the next is asked for. Before the first model, they hold labels alone."""
     if not loop.kind.draws:
         raise SyncError("This campaign asks for no drawing, and so has no map. Export its labels.")
-    version, question = facts.LIVE_VERSION.get(session), loop.kind.learned
+    version, question, legend = (
+        facts.LIVE_VERSION.get(session),
+        loop.kind.learned,
+        loop.kind.classes,
+    )
     if not (version or facts.LABEL_SERIAL.get(session)):
         raise SyncError("There is no label and no model yet. Map once people have answered.")
     model = loop.model(version) if version else Detector(None)
@@ -68,7 +72,7 @@ def campaign_maps(
             stamps = [(label.serial, label.source, label.confidence) for _, label in labels]
             inputs = loop.campaign.secrets.campaign_id, scene.identity, stamps
             spec = MapSpec(
-                scene.grid, question.legend, [SOURCE_BAND], tags, loop.kind.classes.colours
+                scene.grid, question.legend, [SOURCE_BAND], tags, legend.colours, legend.codes
             )
             yield Map(row.name, spec, strips, inputs)
 

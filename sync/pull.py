@@ -7,24 +7,30 @@ from campaign.queries import OUTSTANDING
 from campaign.schema import Assignment, Queue
 from campaign.states import Delivery, Purpose
 from label_configs.verify import ANY_PILE, chosen_pile
-from sync.channels.protocol import Channel, Submission
+from sync.channels.protocol import Channel, Collected, Submission, Task
 from sync.dispatch import IN_HAND, withdraw_later
 from sync.loop import Loop
 from sync.revisions import record
 from sync.team import open_queue
 
+QUICK = 5  # Seconds a task.
+FRONT = 8
 PACE_WEIGHT = 0.3  # Of the latest answer.
 
 
-def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
+def pull(
+    loop: Loop, channel: Channel, session: Session, queue: Queue, *, woken: bool = False
+) -> int:
     """Gives the number of revisions stored. They are committed together with the cursor."""
     address = open_queue(loop, channel, session, queue)
-    ours = select(Assignment).where(Assignment.queue_id == queue.id)
-    waiting = {
-        a.task: a for a in session.scalars(ours.where(Assignment.delivery == Delivery.WAITING))
-    }
-    collected = channel.collect(address, queue.cursor, [task for task in waiting if task])
-
+    ours = select(Assignment).filter_by(queue_id=queue.id, delivery=Delivery.WAITING)
+    as_served = ours.order_by(Assignment.purpose != Purpose.CARD, Assignment.id)
+    waiting = {a.task: a for a in session.scalars(as_served) if a.task}
+    is_quick = woken and (queue.seconds or QUICK) < QUICK
+    if is_quick and (answered := _answered_in_front(channel, address, list(waiting)[:FRONT])):
+        collected, waiting = Collected(answered, queue.cursor), {}
+    else:
+        collected = channel.collect(address, queue.cursor, list(waiting))
     revisions, strays = 0, []
     for task in collected.tasks:
         is_alive = task.is_served or bool(task.submissions)
@@ -49,6 +55,15 @@ def pull(loop: Loop, channel: Channel, session: Session, queue: Queue) -> int:
     session.commit()
     channel.withdraw(address, strays)
     return revisions
+
+
+def _answered_in_front(channel: Channel, address: str, front: list[str]) -> list[Task]:
+    """At an answer a second, a whole pull for each would swamp Label Studio.
+
+    It gives none if there may be more than these. The cursor stays, so nothing is passed over.
+    """
+    answered = [task for task in channel.peek(address, front) if task.submissions] if front else []
+    return answered if len(answered) < len(front) else []
 
 
 def _note_habits(loop: Loop, session: Session, queue: Queue, submission: Submission) -> None:

@@ -136,10 +136,12 @@ class _Router:
             yield min(next_few, key=lambda entry: (-entry.ranking, entry.difficulty))
 
     def _gold(self) -> Iterator[Entry]:
+        """From the chosen pile while that has any, so that it does not stand out."""
         unseen = list(self._unanswered(Role.GOLD, Stage.SETTLED, limit=None))
         shown = self._given_as(Purpose.CARD)
-        order = self._loop.rng.permutation(len(unseen))
-        yield from (unseen[index] for index in order if unseen[index].id not in shown)
+        shuffled = (unseen[index] for index in self._loop.rng.permutation(len(unseen)))
+        in_order = sorted(shuffled, key=lambda entry: entry.pile != self._pile)
+        yield from (entry for entry in in_order if entry.id not in shown)
 
     def _repeats(self) -> Iterator[Entry]:
         """Settled work that they answered long enough ago to have forgotten."""
@@ -164,7 +166,7 @@ class _Router:
 
     def _which(self, role: Role, stage: Stage) -> list[ColumnElement[bool]]:
         which = [Entry.question == self._queue.question, Entry.role == role, Entry.stage == stage]
-        return [*which, Entry.pile == self._pile] if self._pile else which
+        return [*which, Entry.pile == self._pile] if self._pile and role != Role.GOLD else which
 
     def _free(self, role: Role, stage: Stage) -> Iterator[Entry]:
         for entry in self._unanswered(role, stage, self._holds.most):

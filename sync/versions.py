@@ -167,6 +167,11 @@ def _check_fit(loop: Loop, session: Session, model: Model, path: Path) -> None:
             f"{path} maps {theirs.classes} classes on {model.layout}. "
             f"Import a model of {ours.classes} classes on {Layout(*layout)}."
         )
+    if (named := model.record.legend) and named != loop.kind.classes.names:
+        raise SyncError(
+            f"{path} has the classes {', '.join(named)}. Import a model of this campaign's, in the "
+            "same order, such as one that was trained on its export."
+        )
     if theirs.architecture != ours.architecture:
         raise SyncError(
             f"{path} is {theirs.network} on {theirs.encoder}, which this campaign's training could "

@@ -56,6 +56,9 @@ class MemoryChannel:
         for task in self.queues[address].keys() & tasks:
             self.queues[address][task].withdrawn = True
 
+    def peek(self, address: str, tasks: Collection[str]) -> Sequence[Task]:
+        return [task for task in self.collect(address, None, tasks).tasks if task.id in tasks]
+
     def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
         tasks = [
             Task(key, key, task.is_served, list(task.submissions.values()))

@@ -89,20 +89,26 @@ class PersonalQueues:
         for task in tasks:
             self._studio.update_task(task, is_labeled=True)
 
+    def peek(self, address: str, tasks: Collection[str]) -> Sequence[Task]:
+        return list(map(self._parse, self._tasks(address, [_among(tasks)])))
+
     def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
         newest = datetime.fromisoformat(cursor) if cursor else datetime(2000, 1, 1, tzinfo=UTC)
         since = (newest - SLOWEST_COMMIT).astimezone(UTC).strftime(TIME_FORMAT)
         any_of = [Filter("updated_at", "greater", "Datetime", since)]
         if waiting:
-            any_of.append(Filter("id", "in_list", "Number", [int(task) for task in waiting]))
+            any_of.append(_among(waiting))
+        found = self._tasks(address, any_of)
+        tasks = [self._parse(task) for task in found]
+        return Collected(tasks, max([newest, *(task.updated_at for task in found)]).isoformat())
+
+    def _tasks(self, address: str, any_of: Sequence[Filter]) -> Sequence[StudioTask]:
         try:
-            found = self._studio.tasks(project_id(address), any_of, "annotations")
+            return self._studio.tasks(project_id(address), any_of, "annotations")
         except RefusedError:
             # The project may be gone. The next `open` finds out, and makes another.
             self._arranged.pop(address, None)
             raise
-        tasks = [self._parse(task) for task in found]
-        return Collected(tasks, max([newest, *(task.updated_at for task in found)]).isoformat())
 
     def _task(self, question: Form, offer: Offer) -> dict[str, Any]:
         urls = {view: self._links.picture(offer.key, view) for view in question.views}
@@ -115,6 +121,10 @@ class PersonalQueues:
         # Anyone can star their own answer, which must not make it the truth.
         submissions = [replace(self._studio.submission(a), starred=False) for a in task.annotations]
         return Task(str(task.id), str(task.data.get("key")), not task.is_labeled, submissions)
+
+
+def _among(tasks: Collection[str]) -> Filter:
+    return Filter("id", "in_list", "Number", [int(task) for task in tasks])
 
 
 def _prediction(offer: Offer) -> dict[str, Any]:

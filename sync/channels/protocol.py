@@ -72,5 +72,8 @@ class Channel(Protocol):
     def withdraw(self, address: str, tasks: Collection[str]) -> None:
         """Stop serving these tasks. An answer to one that is open on a screen still arrives."""
 
+    def peek(self, address: str, tasks: Collection[str]) -> Sequence[Task]:
+        """Just these, as they now stand."""
+
     def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
         """The tasks changed since `cursor`, and all of `waiting` that still exist."""

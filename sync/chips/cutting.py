@@ -82,11 +82,10 @@ def chips_in(source: Address) -> list[Match]:
     return [replace(files, name=f"{files.paths[0].parent.name}-{files.name}") for files in found]
 
 
-def from_folders(
-    sources: Sequence[Address], legend: Legend, settings: Settings, progress: Progress
+def whole(
+    matches: Sequence[Match], legend: Legend, settings: Settings, progress: Progress
 ) -> Iterator[Cut]:
     """A chip in a folder that is named after a class is proposed as that."""
-    matches = [files for source in sources for files in chips_in(source)]
     for done, (each, baseline) in enumerate(with_baselines(matches), 1):
         grid = each.scene.grid
         if max(grid.width, grid.height) > LARGEST:

@@ -13,8 +13,10 @@ from campaign.area import AreaSample
 from campaign.schema import AreaPoint, Chip, Entry, Scene
 from campaign.states import Role, Stage
 from imagery.acquisition import Address
+from imagery.matching import Match
 from imagery.pixel_areas import HECTARE
 from imagery.scene import Layout
+from label_configs.legend import Legend
 from ml_backend.progress import Progress, quietly
 from sync import holdout
 from sync.chips import cutting, spots, truth
@@ -56,14 +58,14 @@ def add(
     labels: Path | None = None,
     progress: Progress = quietly,
 ) -> AddedChips:
-    """A chip that the campaign has under its name is not added again, but does take its truth."""
+    """A file or a point that the campaign has is not added again, but does take its truth."""
     _check(how, has_truth=bool(gold or labels))
     question = EXPERT if how.for_experts else loop.kind.learned.name
     legend = loop.kind.expert_classes if how.for_experts else loop.kind.classes
     with loop.campaign.lock("add"), loop.campaign.session() as session:
         stored = session.scalars(select(Chip).join(Chip.entry).filter_by(question=question)).all()
-        known = {chip.name for chip in stored}
-        wanted, strata = list[Spot](), None
+        rows, strata = _Rows(loop, session, question), None
+        wanted = _new_points(how.points, legend, stored) if how.points else []
         if how.prior or how.points:
             scenes = cutting.backdrops(sources)
             if how.prior:
@@ -71,19 +73,16 @@ def add(
                 wanted, strata = spots.drawn(
                     how.prior, legend, covered, how.regions, how.count, loop.rng
                 )
-            elif how.points:
-                wanted = [
-                    spot for spot in spots.listed(how.points, legend) if spot.name not in known
-                ]
+                if how.for_experts:
+                    _check_detailed(loop, how.prior, strata)
             cuts = list(cutting.cut(scenes, wanted, loop.settings, progress))
         else:
-            cuts = list(cutting.from_folders(sources, legend, loop.settings, progress))
-            cuts = [cut for cut in cuts if cut[0].files.name not in known]
+            files = _new_files(rows, sources, stored)
+            cuts = list(cutting.whole(files, legend, loop.settings, progress))
         layers = cutting.cut(cutting.backdrops(how.layers), [], loop.settings, quietly)
-        rows = _Rows(loop, session, question)
         for each, is_layer in (*((c, False) for c in cuts), *((c, True) for c in layers)):
             rows.plan(each, is_layer)
-        if wanted and not (rows.chips or known):
+        if wanted and not (rows.chips or stored):
             raise SyncError("None of the points lies on the imagery. Check longitude and latitude.")
         truths = [truth.read(loop, p, [*stored, *rows.chips]) if p else {} for p in (gold, labels)]
 
@@ -95,6 +94,37 @@ def add(
     return AddedChips(len(rows.chips), max(len(wanted) - len(rows.chips), 0), validation, *taken)
 
 
+def _new_points(table: Path, legend: Legend, stored: Sequence[Chip]) -> list[Spot]:
+    places = {chip.name: (chip.longitude, chip.latitude) for chip in stored}
+    listed = spots.listed(table, legend)
+    for spot in listed:
+        if places.get(spot.name, spot.position) != spot.position:
+            raise SyncError(f"The campaign has a chip {spot.name} elsewhere. Give this a new id.")
+    return [spot for spot in listed if spot.name not in places]
+
+
+def _new_files(rows: "_Rows", sources: Sequence[Address], stored: Sequence[Chip]) -> list[Match]:
+    """Not the scenes that chips were cut from, which may be named again to give their truth."""
+    taken = {chip.name.casefold() for chip in stored}
+    new = [files for source in sources for files in cutting.chips_in(source) if not rows.has(files)]
+    for files in new:
+        if files.name.casefold() in taken:
+            raise SyncError(f"Another chip is named like {files.dates[0].name}. Rename this one.")
+        taken.add(files.name.casefold())
+    return new
+
+
+def _check_detailed(loop: Loop, path: Path, strata: Strata) -> None:
+    """A map in the crowd's classes would be read as the first few of the experts'."""
+    crowd, experts = loop.kind.classes, loop.kind.expert_classes
+    highest = max(number for number, area in zip(strata.classes, strata.areas, strict=True) if area)
+    if crowd != experts and not experts.codes and highest < len(crowd.names) < len(experts.names):
+        raise SyncError(
+            f"{path} may hold the crowd's classes, and not the experts' finer ones. "
+            "Set chips.expert_legend to the map's classes, with their codes."
+        )
+
+
 class _Rows:
     def __init__(self, loop: Loop, session: Session, question: str) -> None:
         self._loop, self._session, self._question = loop, session, question
@@ -104,6 +134,9 @@ class _Rows:
         self._layout = next((Layout(*s.layout) for s in scenes if not s.is_layer), None)
         self._spots: list[Spot] = []
         self.chips: list[Chip] = []
+
+    def has(self, files: Match) -> bool:
+        return self._key(files.dates[0].files) in self._stored
 
     def plan(self, cut: cutting.Cut, is_layer: bool) -> None:
         found, at = cut

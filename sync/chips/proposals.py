@@ -42,14 +42,15 @@ def propose_by(loop: Loop, session: Session, model: Model, ranking: int) -> None
         still_free = set(session.scalars(guessed.with_only_columns(Chip.entry_id)))
         for entry, chance in chances.items():
             chip = chips[entry]
-            if entry.stage == Stage.SETTLED:
-                tried = _chips(loop).where(Chip.name == chip.name).with_only_columns(Entry.proposed)
-                chance[np.array(session.scalars(tried).all())] = -1
-                if chance.max() < 0:
-                    continue
-                session.add(chip := _again(chip, ranking))
-            elif entry.id not in still_free:
+            is_refused = entry.stage == Stage.SETTLED
+            tried = _chips(loop).where(Chip.name == chip.name, Chip.tries < chip.tries + is_refused)
+            chance[
+                np.array(session.scalars(tried.with_only_columns(Entry.proposed)).all(), int)
+            ] = -1
+            if chance.max() < 0 or not (is_refused or entry.id in still_free):
                 continue
+            if is_refused:
+                session.add(chip := again(chip, ranking))
             propose(loop, chip, int(chance.argmax()))
         session.commit()
 
@@ -59,7 +60,8 @@ def _chips(loop: Loop) -> Select[Chip]:
     return chips.options(contains_eager(Chip.entry))
 
 
-def _again(chip: Chip, ranking: int) -> Chip:
+def again(chip: Chip, ranking: int) -> Chip:
+    """The same ground, to be proposed as another class."""
     old, tries = chip.entry.tile, chip.tries + 1
     kept = {"scene": old.scene, "has_gaps": old.has_gaps, "outline": old.outline}
     tile = Tile(name=f"{old.name}~{tries}", **kept, **window_of(old)._asdict())

@@ -6,17 +6,21 @@ import shapely
 from sqlalchemy import select
 
 from campaign.schema import Chip, Entry, Label
-from campaign.states import Role, Stage
+from campaign.states import Role, Source, Stage
 from imagery.features import Feature
 from sync.kinds.kind import EXPERT
 from sync.loop import Loop
 
 
 def features(loop: Loop) -> list[Feature]:
-    """A row for each proposal to the crowd and each chip of the experts, but no controls."""
+    """A row for each proposal to the crowd and each chip of the experts, but no given controls."""
     rows = select(Chip, Entry, Label).join(Chip.entry).outerjoin(Entry.label)
     with loop.campaign.session() as session:
-        found = session.execute(rows.where(Entry.role != Role.GOLD).order_by(Entry.id)).all()
+        found = session.execute(
+            rows.where(
+                (Entry.role != Role.GOLD) | Label.source.is_distinct_from(Source.GIVEN)
+            ).order_by(Entry.id)
+        ).all()
     return [_feature(loop, *row) for row in found]
 
 

@@ -62,7 +62,7 @@ def listed(path: Path, legend: Legend) -> list[Spot]:
                 f"{path}, line {line}: {x!r} and {y!r} are not a longitude and a latitude. "
                 "Give them in decimal degrees."
             )
-        name = name or f"{path.stem}-{len(spots) + 1}"
+        name = name or _name_at(*position)
         proposed = class_named(said, legend, f"{path}, line {line}") if said else None
         spot = Spot(name, position, proposed, region, place)
         if spots.setdefault(name, spot) != spot:
@@ -114,7 +114,7 @@ def drawn(
     positions = reproject(centres, raster.grid.crs, DEGREES).tolist()
     spots = [
         Spot(
-            f"{x:.6f}_{y:.6f}",
+            _name_at(x, y),
             (x, y),
             p.stratum % classes,
             named[p.stratum // classes],
@@ -124,6 +124,10 @@ def drawn(
         for p, (x, y) in zip(points, positions, strict=True)
     ]
     return spots, Strata(frame.areas, list(range(classes)) * len(named))
+
+
+def _name_at(longitude: float, latitude: float) -> str:
+    return f"{longitude:.6f}_{latitude:.6f}"
 
 
 def _region_names(layer: Layer) -> NDArray[np.str_]:

@@ -16,7 +16,7 @@ from imagery.masks import NODATA
 from imagery.tables import read_rows
 from sync import holdout
 from sync.chips.cutting import chips_in
-from sync.chips.proposals import propose
+from sync.chips.proposals import again, propose
 from sync.chips.spots import CLASS, NAME, class_named
 from sync.loop import Loop
 from sync.tiles import open_source, window_of
@@ -59,19 +59,23 @@ def take(
         chip.entry.role = Role.GOLD
         propose(loop, chip, (gold[chip] + index % 2 * int(rng.integers(1, classes))) % classes)
     trusted = {chip: number for chip, number in labels.items() if chip.entry.role != Role.GOLD}
-    for chip, number in trusted.items():
-        if chip.entry.id not in asked:
+    proposed = {(chip.name, chip.entry.proposed) for chip in trusted}
+    for chip, number in sorted(trusted.items(), key=lambda pair: -pair[0].tries):
+        if (chip.name, number) not in proposed:
+            proposed.add((chip.name, number))
+            # Answers and labels that it has already are about the class that it has now.
+            if chip.entry.id in asked or chip.entry.label:
+                session.add(chip := again(chip, chip.entry.ranking))
+                trusted[chip] = number
             propose(loop, chip, number)
-    known = {
-        chip: number for chip, number in gold.items() if chip.entry.role == Role.GOLD
-    } | trusted
+    known = {c: number for c, number in gold.items() if c.entry.role == Role.GOLD} | trusted
     for chip, number in known.items():
         entry = chip.entry
         queries.set_label(
             session, entry, np.full((1, 1), entry.proposed == number, np.uint8), Source.GIVEN
         )
         entry.stage, entry.staleness, chip.is_guess = Stage.SETTLED, Staleness.URGENT, False
-    return len(controls), len(trusted)
+    return len(controls), len({chip.name for chip in trusted})
 
 
 def _from_map(loop: Loop, path: Path, chips: Sequence[Chip]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from label_configs.legend import Legend
 from label_configs.paint import Paint
 from ml_backend.segmentation import Segmentation
 from sync.kinds.kind import Kind
-from sync.photos.finding import find_labels, find_photos
+from sync.photos.finding import COPIES, find_labels, find_photos
 
 DEFAULTS = {
     "brief": "Paint each kind of cover. Leave people, vehicles and other objects unpainted.",
@@ -22,7 +22,7 @@ def kind(campaign: Campaign) -> Kind:
     return Kind(
         (Paint(settings.brief, legend, views=("photo",)),),
         legend,
-        lambda sources, _: find_photos(sources, campaign.folder / "photos", settings.imagery.hosts),
+        lambda sources, _: find_photos(sources, campaign.folder / COPIES, settings.imagery.hosts),
         Segmentation(),
         find_masks=find_labels,
         open_mask=open_photo_mask,

@@ -18,6 +18,7 @@ from imagery.photo_masks import LABELME
 from imagery.photos import DIRECTIONS, UP, Photo
 from imagery.tables import read_rows
 
+COPIES = "working-copies"
 GLOBE = "data.globe.gov"
 NO_PHOTO = {"", "null", "none", "(none)", "nan", "rejected", "pending approval"}
 MOST_BYTES = 50 * 2**20
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 def find_photos(sources: Sequence[Address], copies: Path, hosts: Sequence[str]) -> list[Match]:
     """Each has a working copy in `copies`. One that cannot be fetched is logged and left out."""
     found = [photo for source in map(Path, sources) for photo in photos_at(source)]
+    found = [p for p in found if Path(p.source).resolve().parent != copies]
     by_name: dict[str, Photo] = {}
     for photo in found:
         if (other := by_name.setdefault(photo.name.casefold(), photo)).source != photo.source:

@@ -21,6 +21,7 @@ from ml_backend.objects import ObjectFinder
 from ml_backend.progress import Progress, quietly
 from sync.errors import SyncError
 from sync.loop import Loop
+from sync.photos.finding import COPIES
 from sync.tiles import predict_tiles, shown
 
 LEADING = 4
@@ -79,7 +80,7 @@ def _masks(loop: Loop, progress: Progress) -> Iterator[tuple[Entry, Mask]]:
         progress(done / len(unlabelled))
     if done < len(unlabelled):
         raise ImageryError(
-            f"Some photos in {loop.campaign.folder / 'photos'} are lost. Add them again."
+            f"Some photos in {loop.campaign.folder / COPIES} are lost. Add them again."
         )
 
 

@@ -23,8 +23,8 @@ def test_a_legend_with_codes_and_colours_goes_through_to_the_map(run, tmp_path, 
     run("add", image, "--labels", labels)
     run("export", "map.tif")
     with rasterio.open("map.tif") as file:
-        assert file.read(1)[0, ::64].tolist() == [0, 1, 2, 2]
-        assert file.colormap(1)[1] == (27, 120, 55, 255)
+        assert file.read(1)[0, ::64].tolist() == [10, 20, 80, 80]
+        assert file.colormap(1)[20] == (27, 120, 55, 255)
     run("export", "map.gpkg")
     assert sorted(pyogrio.raw.read("map.gpkg")[3][0]) == ["Grass", "Lake", "Trees"]
     assert "holds the value 30" in run(

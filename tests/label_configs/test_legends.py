@@ -46,7 +46,7 @@ def test_painted_classes_stay_text_and_come_back(views, rng):
     interface = LabelInterface(question.config())
     interface.validate()
     assert interface.validate_prediction({"result": question.to_result(mask), "score": 0.5})
-    assert "$image" not in interface.get_control("brush").labels
+    assert "$image" not in interface.get_control("class").labels
     np.testing.assert_array_equal(question.from_result(question.to_result(mask), mask.shape), mask)
 
 

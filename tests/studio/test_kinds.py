@@ -83,9 +83,10 @@ def paint_over_a_prelabel(run, kind, shape):
         run.editor.finish("Control+Space")
     run.editor.press("3")
     run.editor.stroke([(40, 100), (120, 100)], shape)
-    run.editor.press("Escape", "Shift+2")
+    run.editor.press("Escape", "p", "2")
     run.editor.click([(140, 30), (200, 30), (200, 80), (140, 80), (140, 30)], shape)
     run.editor.keep_picture(kind)
+    assert run.editor.picture.bounding_box()["width"] > 500
     mask, prelabel = submit(run)
     assert (set(mask[100, 45:115]), set(mask[33:77, 143:197].ravel())) == ({3}, {2})
     np.testing.assert_array_equal(mask[130:], prelabel[130:])

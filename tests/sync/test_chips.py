@@ -12,6 +12,7 @@ from campaign.states import Purpose, Role, Stage
 from imagery.errors import ImageryError
 from imagery.features import write_features
 from imagery.projection import reproject
+from ml_backend.datasets import Dataset
 from ml_backend.prediction import Prediction
 from ml_backend.recipe import Record
 from sync import area, team
@@ -19,8 +20,10 @@ from sync.agreement import agreements
 from sync.channels.memory import MemoryChannel
 from sync.chips import results
 from sync.chips.intake import Sampling, add
+from sync.errors import SyncError
 from sync.export import export
 from sync.pictures import picture as served
+from sync.retrain import retrain
 from tests.support.bench import Bench, Brightening, ScriptedLearner, new_loop
 from tests.support.rasters import UTM, box_of, geotiff, layer, origin, picture
 
@@ -167,6 +170,18 @@ def test_a_quick_person_gets_a_deeper_queue_unless_chips_are_few(chips, count, d
     assert (len(campaign.queue("ann")), len(campaign.queue("bo"))) == (depth, 10)
 
 
+def test_a_quick_persons_webhook_pulls_the_front_and_the_next_sweep_the_rest(chips):
+    campaign = chips()
+    campaign.draw_sample(60)
+    campaign.join("ann")
+    tasks = campaign.queue("ann")
+    first = campaign.draw(tasks[0], "ann", np.uint8(1), seconds=1)
+    campaign.sync()
+    campaign.draw(tasks[0], "ann", np.uint8(0), editing=first)
+    campaign.draw(tasks[1], "ann", np.uint8(1), seconds=1)
+    assert [campaign.sync(only=1), campaign.sync()] == [1, 1]
+
+
 def test_the_classifier_learns_from_accepted_chips_and_proposes_the_refused_anew(chips, tmp_path):
     campaign = chips()
     added = campaign.draw_sample(60)
@@ -177,12 +192,27 @@ def test_the_classifier_learns_from_accepted_chips_and_proposes_the_refused_anew
     taught = campaign.loop.kind.learner.lessons[-1].training
     assert len(taught) == added.chips - refused < added.chips
     assert all(s.mask.item() == np.median(s.pixels.bands) // 80 for s in taught)
+    retrain(campaign.loop, force=True)
+    campaign.learn()
     assert len(campaign.answer("ann", 99)) == refused
     write_features(tmp_path / "chips.csv", results.features(campaign.loop))
     rows = list(csv.DictReader((tmp_path / "chips.csv").read_text().splitlines()))
     assert len({row["id"] for row in rows if row["class"]}) == len({row["id"] for row in rows})
     export(campaign.loop, tmp_path / "data")
     assert len(list((tmp_path / "data" / "train").glob("*/*.tif"))) == added.chips
+    assert Dataset.open(tmp_path / "data").legend == campaign.loop.kind.classes.names
+
+
+def test_labels_that_come_later_or_are_corrected_reach_the_export(chips, tmp_path):
+    campaign = chips()
+    count = campaign.draw_sample(30).chips
+    campaign.join("ann")
+    for truth, classes in ((10 + 10 * TRUTH, 3), (0 * TRUTH + 10, 1)):
+        labels = geotiff(tmp_path / "labels.tif", truth)
+        assert add(campaign.loop, [campaign.image], Sampling(), labels=labels).chips == 0
+        export(campaign.loop, tmp_path / "data")
+        files = list((tmp_path / "data" / "train").glob("*/*.tif"))
+        assert (count - 1 <= len(files) <= count, len({f.parent for f in files})) == (True, classes)
 
 
 def test_three_experts_label_by_more_than_half_and_only_they_assess_the_map(chips, tmp_path):
@@ -244,3 +274,6 @@ def test_a_folder_of_chips_is_proposed_by_its_subfolders_and_can_be_its_own_gold
     assert [e.proposed for e in work] == [int(names[e.id].startswith("20")) for e in work]
     assert sorted(label.choice for label in campaign.all(Label)) == [0, 0, 1, 1]
     assert add(campaign.loop, [folder], Sampling()).chips == 0
+    other = picture(tmp_path / "more" / "water-1.png", np.zeros((16, 16, 3), np.uint8))
+    with pytest.raises(SyncError, match="Another chip is named like"):
+        add(campaign.loop, [other.parent], Sampling())

@@ -57,7 +57,7 @@ def test_a_photo_is_turned_upright_and_its_labelme_polygons_fit_it(loop, tmp_pat
     assert add(loop, [folder.parent], labels=folder.parent).labels == 1
     with loop.campaign.session() as session:
         mask = session.scalar(select(Label.value))
-    (copy,) = (loop.campaign.folder / "photos").glob("Hill_north.*")
+    (copy,) = (loop.campaign.folder / "working-copies").glob("Hill_north.*")
     np.testing.assert_array_equal(
         mask, np.where(np.asarray(Image.open(copy))[..., 0] > 127, SKY, GRASS)
     )
