@@ -42,11 +42,14 @@ def outline_in_project(
 def is_used(home: Loop, projects: Sequence[Served]) -> bool:
     """Whether anyone has a smart tool to click with."""
     with home.campaign.session() as session:
-        return queries.has_imagery(session) or any(p.config.has_smart_tools for p in projects)
+        in_queues = _is_assisted(home) and queries.has_imagery(session)
+    return in_queues or any(project.config.has_smart_tools for project in projects)
 
 
 def next_in_queues(loop: Loop) -> Iterator[View]:
     """The first tasks of those who are at work: all their last dates, and then the earlier."""
+    if not _is_assisted(loop):
+        return
     since = datetime.now(UTC) - timedelta(minutes=loop.settings.queues.idle_minutes)
     with loop.campaign.session() as session:
         at_work = select(Queue.id).filter_by(question=loop.kind.learned.name)
@@ -77,6 +80,10 @@ def next_in_project(served: Served) -> Iterator[View]:
         tasks = session.scalars(first.limit(count)).all()
     for task in tasks:
         yield from (_task_view(served, task.links, date) for date in range(len(task.links)))
+
+
+def _is_assisted(loop: Loop) -> bool:
+    return loop.kind.form(loop.kind.learned.name).assisted
 
 
 def _tile_view(loop: Loop, tile: Tile, date: int) -> View:

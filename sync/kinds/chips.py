@@ -11,7 +11,12 @@ DEFAULTS = {
     "brief": "Judge what covers more than half of the chip.",
     "legend": "indonesia-7",
     "queues": {"depth": 20},
-    "quality": {"choice_aggregator": "credibility", "overlap": 3, "repeat_share": 0.03},
+    "quality": {
+        "choice_aggregator": "credibility",
+        "overlap": 3,
+        "newcomer_gold": 0.2,
+        "repeat_share": 0.03,
+    },
     "training": {"retrain_every": 200},
 }
 
