@@ -39,5 +39,6 @@ if __name__ == "__main__":
         false = sum(
             bool(measured(Pixels(np.stack([before, x]), pixels.valid), windows)) for x in unrelated
         )
-        typical = f"median {np.median(found):.2f}, worst {found.max():.2f}"
+        known = found[np.isfinite(found)]
+        typical = f"median {np.median(known):.2f}, worst {known.max():.2f} in {len(known)} found"
         print(f"{name:12} own shift {own}, error {typical}, {false} of 10 unrelated pairs matched")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from unicodedata import normalize
 
 from label_configs.errors import ConfigError
 from label_configs.text import CANNOT_TELL
@@ -65,4 +66,4 @@ class Legend:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return re.sub(r"[\s_-]", "", normalize("NFKC", name)).casefold().removesuffix(".")
