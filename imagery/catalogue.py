@@ -1,5 +1,6 @@
 """Dated scenes, and the pairs that they make."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,8 @@ _DAY_OR_MONTH_FIRST = re.compile(r"(?<!\d)(\d\d?)[-_./](\d\d?)[-_./]((?:19|20)\d
 _YEAR = re.compile(r"(?<!\d)(19[7-9]\d|20[0-4]\d)(?!\d)")
 NEW_GROUND = 0.05  # Of the smaller scene. Less is the margin that neighbouring scenes share.
 
+log = logging.getLogger(__name__)
+
 
 def new_pairs(sources: Sequence[Address], known: Sequence[Acquisition] = ()) -> list[Match]:
     """The pairs that the scenes at `sources` make, with each other and with `known` ones."""
@@ -42,6 +45,8 @@ def new_pairs(sources: Sequence[Address], known: Sequence[Acquisition] = ()) -> 
             f"No scene in {', '.join(map(shown, sources))} overlaps one of another date. "
             "Add more dated scenes, or give BEFORE and AFTER."
         )
+    for key in found.keys() - {_key(date) for pair in pairs for date in pair.dates}:
+        log.warning("%s overlaps no scene of another date, and is left out.", found[key][1].name)
     return pairs
 
 

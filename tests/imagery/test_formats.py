@@ -162,12 +162,13 @@ def test_a_date_that_could_be_either_way_round_is_refused():
         date_in("town_01-02-2024")
 
 
-def test_each_scene_is_paired_with_the_latest_earlier_ones_of_its_ground(tmp_path):
+def test_each_scene_is_paired_with_the_latest_earlier_ones_of_its_ground(tmp_path, caplog):
     places = {"2019": 0, "2020/west": 0, "2020/east": 390, "2020/far": 9000, "x_2021": 200}
     for name, east in places.items():
         geotiff(tmp_path / f"{name}.tif", np.ones((40, 40), np.uint8), origin(x=500_000 + east))
     pairs = {tuple(path.stem for path in found.paths) for found in new_pairs([tmp_path])}
     assert pairs == {("2019", "west"), ("west", "x_2021"), ("east", "x_2021")}
+    assert "far.tif overlaps no scene" in caplog.text
 
 
 def test_scenes_of_one_name_are_all_kept_and_a_position_is_not_their_year(tmp_path):

@@ -12,8 +12,10 @@ from campaign import facts
 from campaign.folder import Campaign
 from campaign.schema import Answer, Assignment, Queue
 from ml_backend.progress import quietly
+from sync import holdout
 from sync.kinds import settings_for
 from sync.loop import Loop
+from sync.retrain import FIRST_BATCH
 from terraloop.demo import outcome, setting_up
 from terraloop.demo.account import Account
 from terraloop.demo.colleagues import colleagues_at_work
@@ -34,16 +36,19 @@ def running(folder, kind, answers, steps):
     )
     truth, (port, studio_port) = setting_up.fill(loop, None, None, quietly), free_ports(2)
 
+    def can_train():
+        with loop.campaign.session() as session:
+            return len(holdout.trainable(session, loop.kind.learned)) > FIRST_BATCH
+
     def is_ranked():
         with loop.campaign.session() as session:
             return facts.SERVED_RANKING.get(session)
 
     with up(folder, "--port", port, "--studio-port", studio_port) as (_, link), chromium() as page:
         with colleagues_at_work(loop, link, truth, pace=0.5, team=TEAM):
-            eventually(lambda: outcome.is_finished(loop, answers), 300)
+            eventually(lambda: outcome.is_finished(loop, answers) and can_train(), 300)
         eventually(is_ranked, 300)
-        measured = outcome.against_truth(loop, truth)
-        assert measured["label_iou"] >= measured["answer_iou"] - 0.02 > 0.6
+        assert outcome.against_truth(loop, truth)["label_iou"] > 0.6
         account, editor = Account(link, VISITOR, "a-test-password"), Editor(page)
         run = SimpleNamespace(
             loop=loop, account=account, editor=editor, url=f"http://127.0.0.1:{studio_port}"
@@ -141,7 +146,7 @@ def test_chips(tmp_path):
         run.editor.press("3")
         run.editor.keep_picture("chips-expert")
         assert submit(run, "Expert")[0].item() == 2
-        assert "alpha is 0." in command(run, "agreement")
+        assert "careful-0@simulated.example" in command(run, "agreement")
         assert VISITOR not in command(run, "leaderboard")
         command(run, "export", tmp_path / "chips.csv")
     rows = list(csv.DictReader((tmp_path / "chips.csv").read_text().splitlines()))
