@@ -45,7 +45,7 @@ def new_pairs(sources: Sequence[Address], known: Sequence[Acquisition] = ()) -> 
             f"No scene in {', '.join(map(shown, sources))} overlaps one of another date. "
             "Add more dated scenes, or give BEFORE and AFTER."
         )
-    for key in found.keys() - {_key(date) for pair in pairs for date in pair.dates}:
+    for key in found.keys() - {_key(each) for pair in pairs for each in pair.dates}:
         log.warning("%s overlaps no scene of another date, and is left out.", found[key][1].name)
     return pairs
 

@@ -89,7 +89,8 @@ def _assign(
     person = annotator_named(session, first.author, first.at)
     theirs = select(Queue).filter_by(annotator_id=person.id, question=entry.question)
     if (queue := session.scalar(theirs)) is None:
-        session.add(queue := Queue(annotator_id=person.id, question=entry.question))
+        queue = Queue(annotator_id=person.id, question=entry.question, last_active=first.at)
+        session.add(queue)
         session.flush()
     edition = facts.EDITION.get(session)
     proposal, shown = None, False

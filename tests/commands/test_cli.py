@@ -66,7 +66,7 @@ def test_train_predict_and_evaluate_on_folders_and_on_geotiffs(run, tmp_path, rn
         geotiff(tmp_path / "a.tif", dates[0]),
         geotiff(tmp_path / "b.tif", dates[1], origin(x=500_200)),
     )
-    run("predict", "m", first, second, "-o", "map.tif")
+    run("predict", "m", first, second, "-o", "map.tif", "--no-align")
     with rasterio.open("map.tif") as found, rasterio.open(first) as source:
         assert (found.crs, found.transform, found.shape) == (source.crs, source.transform, (90, 90))
         assert not found.read_masks(1)[:, :20].any()

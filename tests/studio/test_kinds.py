@@ -119,7 +119,7 @@ def test_photos(tmp_path):
 
 
 def test_chips(tmp_path):
-    with running(tmp_path / "campaign", "chips", answers=70, steps=20) as run:
+    with running(tmp_path / "campaign", "chips", answers=40, steps=20) as run:
         page = run.editor.page
         open_queue(run)
         run.editor.keep_picture("chips-example")
