@@ -131,7 +131,7 @@ def export_model(
 
 def print_versions(versions: Sequence["VersionStatus"]) -> None:
     if not versions:
-        print("No model yet: tiles are served by image difference, without pre-labels.")
+        print("No model yet, and so no pre-labels.")
         return
     rows = [
         (

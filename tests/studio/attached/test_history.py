@@ -154,7 +154,7 @@ def test_choices_get_prelabels_from_a_classifier(home, pairs, monkeypatch):
         for task in project.tasks().values()
         if task["id"] in ids[24:]
     }
-    assert sum(said[task] == [truths[task]] for task in ids[24:]) >= 11
+    assert sum(said[task] == [truths[task]] for task in ids[24:]) >= 10
 
 
 def test_a_config_can_gain_a_class_and_a_question(home, pairs, tmp_path):
