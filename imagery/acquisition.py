@@ -35,8 +35,10 @@ class Acquisition(BaseModel, frozen=True):
     def name(self) -> str:
         return shown(self.files[0])
 
-    def is_same_as(self, other: "Acquisition") -> bool:
-        return self.with_paths(Path.resolve).files == other.with_paths(Path.resolve).files
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Equal for the same files, however their paths are spelled."""
+        return self.with_paths(Path.resolve).files
 
     def with_paths(self, convert: Callable[[Path], Address]) -> "Acquisition":
         files = (str(convert(Path(file))) if is_path(file) else file for file in self.files)

@@ -32,20 +32,20 @@ log = logging.getLogger(__name__)
 
 def new_pairs(sources: Sequence[Address], known: Sequence[Acquisition] = ()) -> list[Match]:
     """The pairs that the scenes at `sources` make, with each other and with `known` ones."""
-    found = {_key(a): (name, a) for source in sources for name, a in find(source, deep=True)}
+    found = {a.key: (name, a) for source in sources for name, a in find(source, deep=True)}
     # What was found out about one beside its earlier partner does not hold beside another.
     earlier = {
-        _key(a): (file_name(a.files[0]).stem, a.model_copy(update={"shift": (0, 0)}))
+        a.key: (file_name(a.files[0]).stem, a.model_copy(update={"shift": (0, 0)}))
         for a in known
         if a.taken
     }
     pairs = pair_by_date(list((earlier | found).values()))
-    if not (pairs := [pair for pair in pairs if found.keys() & map(_key, pair.dates)]):
+    if not (pairs := [pair for pair in pairs if any(d.key in found for d in pair.dates)]):
         raise ImageryError(
             f"No scene in {', '.join(map(shown, sources))} overlaps one of another date. "
             "Add more dated scenes, or give BEFORE and AFTER."
         )
-    for key in found.keys() - {_key(each) for pair in pairs for each in pair.dates}:
+    for key in found.keys() - {each.key for pair in pairs for each in pair.dates}:
         log.warning("%s overlaps no scene of another date, and is left out.", found[key][1].name)
     return pairs
 
@@ -113,10 +113,6 @@ class _Dated:
                 "Put one in its name, as YYYY-MM-DD."
             )
         self.taken, self.acquisition = taken, acquisition.model_copy(update={"taken": taken})
-
-
-def _key(acquisition: Acquisition) -> tuple[str, ...]:
-    return acquisition.with_paths(Path.resolve).files
 
 
 def _dates(texts: Sequence[str]) -> Iterator[date]:

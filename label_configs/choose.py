@@ -10,7 +10,7 @@ import numpy as np
 
 from label_configs.errors import ResultError
 from label_configs.question import Framing
-from label_configs.results import Mask, Result, Shape, parse
+from label_configs.results import Mask, Result, Shape, parse, ticks_of
 from label_configs.text import CANNOT_TELL, KEYS, literal
 
 CONTROL = "answer"
@@ -59,7 +59,7 @@ class Choose:
         return dict(urls)
 
     def from_result(self, result: object, shape: Shape) -> Mask | None:
-        ticks = [c for r in parse(result) if r.from_name == CONTROL for c in r.value.choices]
+        ticks = ticks_of(parse(result), CONTROL)
         if ticks in ([], [CANNOT_TELL]):
             return None
         if len(ticks) > 1 or ticks[0] not in (shown := list(map(literal, self.legend))):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from label_configs.drawing import draw
 from label_configs.prompts import Prompt
 from label_configs.question import Framing
-from label_configs.results import Mask, Result, Shape, Tool, parse
+from label_configs.results import Mask, Result, Shape, Tool, parse, ticks_of
 from label_configs.text import CANNOT_TELL
 from label_configs.tracing import Pen, trace
 
@@ -51,7 +51,7 @@ class OutlineChange:
     def from_result(self, result: object, shape: Shape) -> Mask | None:
         """A verdict outranks whatever is on the canvas, which the editor hides to show that."""
         regions = [r for r in parse(result) if r.from_name not in PROMPT_CONTROLS]
-        verdicts = {c for r in regions if r.from_name == "verdict" for c in r.value.choices}
+        verdicts = set(ticks_of(regions, "verdict"))
         if CANNOT_TELL in verdicts:
             return None
         return draw([] if NO_CHANGE in verdicts else regions, shape, self.legend[1:])

@@ -12,7 +12,7 @@ from label_configs.legend import Legend
 from label_configs.outline_change import NO_CHANGE, OutlineChange
 from label_configs.prompts import Prompt
 from label_configs.question import Framing
-from label_configs.results import Mask, Result, Shape, Tool, parse
+from label_configs.results import Mask, Result, Shape, Tool, parse, ticks_of
 from label_configs.text import CANNOT_TELL, KEYS, literal
 from label_configs.tracing import Pen, trace
 
@@ -80,7 +80,7 @@ class Paint:
 
     def from_result(self, result: object, shape: Shape) -> Mask | None:
         regions = parse(result)
-        verdicts = {c for r in regions if r.from_name == "verdict" for c in r.value.choices}
+        verdicts = set(ticks_of(regions, "verdict"))
         if CANNOT_TELL in verdicts:
             return None
         painted = draw(

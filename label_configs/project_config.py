@@ -11,7 +11,7 @@ from label_configs.drawing import OBJECT, draw
 from label_configs.errors import ConfigError, ResultError
 from label_configs.prompts import Prompt
 from label_configs.question import Question
-from label_configs.results import Mask, Result, Shape, Tool, parse
+from label_configs.results import Mask, Result, Shape, Tool, parse, ticks_of
 from label_configs.tracing import Pen, trace
 
 DRAWING = "drawing"
@@ -61,7 +61,7 @@ class Choice:
     image: str
 
     def from_result(self, result: object, shape: Shape) -> Mask | None:
-        ticks = {c for r in parse(result) if r.from_name == self.control for c in r.value.choices}
+        ticks = set(ticks_of(parse(result), self.control))
         if not ticks:
             return None
         if (ticked := " + ".join(sorted(ticks))) not in self.legend:

@@ -106,6 +106,10 @@ def parse(result: object) -> list[Region]:
         ) from error
 
 
+def ticks_of(regions: Sequence[Region], control: str) -> list[str]:
+    return [c for region in regions if region.from_name == control for c in region.value.choices]
+
+
 def _with_separate_labels(regions: Sequence[Region]) -> list[Region]:
     """A Labels tag beside a bare tool adds a second item under the region's id."""
     labels = {r.id: r.value.labels for r in regions if r.type == "labels" and r.id is not None}

@@ -10,7 +10,7 @@ import numpy as np
 from label_configs.choose import CONTROL
 from label_configs.errors import ResultError
 from label_configs.question import Framing
-from label_configs.results import Mask, Result, Shape, parse
+from label_configs.results import Mask, Result, Shape, parse, ticks_of
 
 NO, YES, MAYBE = "No", "Yes", "Maybe"
 ANY_PILE = "Any pile"
@@ -42,7 +42,7 @@ class Verify:
         return dict(urls)
 
     def from_result(self, result: object, shape: Shape) -> Mask | None:
-        ticks = _ticks(result, CONTROL)
+        ticks = ticks_of(parse(result), CONTROL)
         if ticks not in ([], [MAYBE], [YES], [NO]):
             raise ResultError(f"the answer {ticks} is not {YES}, {NO} or {MAYBE}")
         return None if ticks in ([], [MAYBE]) else np.full((1, 1), ticks == [YES], np.uint8)
@@ -65,12 +65,6 @@ def captions(ask: str, where: str, piles: Sequence[str], *, is_card: bool) -> di
 
 def chosen_pile(result: object) -> str | None:
     try:
-        return next(iter(_ticks(result, "pile")), None)
+        return next(iter(ticks_of(parse(result), "pile")), None)
     except ResultError:
         return None
-
-
-def _ticks(result: object, control: str) -> list[str]:
-    return [
-        c for region in parse(result) if region.from_name == control for c in region.value.choices
-    ]

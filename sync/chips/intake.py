@@ -130,17 +130,17 @@ class _Rows:
         self._loop, self._session, self._question = loop, session, question
         self._rows = NewRows(loop, session, question)
         scenes = session.scalars(select(Scene)).all()
-        self._stored = {self._key(acquisitions_of(loop, scene)[0].files): scene for scene in scenes}
+        self._stored = {acquisitions_of(loop, scene)[0].key: scene for scene in scenes}
         self._layout = next((Layout(*s.layout) for s in scenes if not s.is_layer), None)
         self._spots: list[Spot] = []
         self.chips: list[Chip] = []
 
     def has(self, files: Match) -> bool:
-        return self._key(files.dates[0].files) in self._stored
+        return files.dates[0].key in self._stored
 
     def plan(self, cut: cutting.Cut, is_layer: bool) -> None:
         found, at = cut
-        stored = self._stored.get(self._key(found.dates[0].files))
+        stored = self._stored.get(found.dates[0].key)
         if found.tiles:
             self._layout = self._layout or found.layout
         if found.tiles and found.layout != self._layout:
@@ -190,10 +190,6 @@ class _Rows:
         areas = np.divide(strata.areas, HECTARE).tolist()
         sample = AreaSample(number=number, question=EXPERT, areas=areas, mapped=strata.classes)
         facts.AREA_SAMPLE.set(self._session, sample)
-
-    @staticmethod
-    def _key(files: Sequence[str]) -> tuple[Path, ...]:
-        return tuple(Path(file).resolve() for file in files)
 
 
 def _check(how: Sampling, *, has_truth: bool) -> None:

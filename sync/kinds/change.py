@@ -42,6 +42,6 @@ def _find_pairs(sources: Sequence[Address], known: Sequence[Acquisition]) -> lis
     if len(sources) != 2:
         return new_pairs(sources, known)
     pairs = match(sources)
-    if pairs[0].dates[0].is_same_as(pairs[0].dates[1]):
+    if pairs[0].dates[0].key == pairs[0].dates[1].key:
         raise SyncError(f"BEFORE and AFTER are both {shown(sources[0])}. Give two dates.")
     return pairs
