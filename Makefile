@@ -27,7 +27,7 @@ lint: .venv/tools
 	touch $@
 
 .venv/tools: .venv/product
-	$(INSTALL) '.[studio,assist,dev,peers]'
+	$(INSTALL) '.[studio,assist,servers,dev,peers]'
 	# Without its requirements, which pin Flask 1.
 	$(BIN)/pip install --quiet --no-deps label-studio-ml==1.0.9 label-studio-tools==0.0.4
 	command -v chromium || $(BIN)/playwright install chromium

@@ -26,6 +26,7 @@ PROJECT_KIND = "project"
 class Secrets(BaseModel, frozen=True):
     campaign_id: str = Field(default_factory=lambda: secrets.token_hex(4))
     signing_key: str = Field(default_factory=secrets.token_hex, repr=False)
+    console_password: str = Field(default_factory=lambda: secrets.token_urlsafe(12), repr=False)
     studio_password: str = Field(default_factory=lambda: secrets.token_urlsafe(12), repr=False)
     studio_token: str = Field(default_factory=lambda: secrets.token_hex(20), repr=False)
 

@@ -29,6 +29,11 @@ class Links:
         """The ML backend of personal queues, which only answers smart tools."""
         return f"{self.studio_url}/queues"
 
+    @property
+    def own_page(self) -> str:
+        """Where an annotator logs in to see how they are doing."""
+        return f"{self.browser_url}/me"
+
     def picture(self, key: str, view: str) -> str:
         return f"{self.browser_url}/tiles/{key}/{view}.png"
 

@@ -31,7 +31,7 @@ def arrange(
 ) -> str:
     """Find or create the queue's project, bring its settings up to date, and give its address."""
     marker = f"{MARKER}{campaign_id}/{queue.id}]"
-    settings = _settings(queue, marker)
+    settings = _settings(queue, marker, links.own_page)
     projects = studio.projects()
     # By its marker as well, in case we were killed between creating it and noting that.
     ours = [p for p in projects if _address(p) == address] or [
@@ -58,7 +58,7 @@ def _address(project: Any) -> str:
     return f"{project.id}@{project.created_at.timestamp():.0f}"
 
 
-def _settings(queue: QueueSpec, marker: str) -> dict[str, Any]:
+def _settings(queue: QueueSpec, marker: str, own_page: str) -> dict[str, Any]:
     name = queue_name(queue.question.title, queue.owner)
     if queue.paused:
         title, advice = f"Paused: {name}", "No new tasks for now. Ask your admin."
@@ -66,7 +66,7 @@ def _settings(queue: QueueSpec, marker: str) -> dict[str, Any]:
         title, advice = name, "Your own queue. Open it and press Label All Tasks."
     return {
         "title": title[:LONGEST_TITLE],
-        "description": f"{advice} {marker}",
+        "description": f"{advice} Your progress: {own_page} {marker}",
         "label_config": queue.question.config(),
         "expert_instruction": queue.question.instructions(),
         "show_instruction": True,

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain, count, islice
 
 from campaign import facts, queries
+from campaign.activity import Topic, note
 from campaign.folder import Campaign
 from imagery.errors import ImageryError
 from ml_backend.assist import KEPT
@@ -155,5 +156,7 @@ def _attempt(campaign: Campaign, name: str, job: Callable[[], object]) -> bool:
     with campaign.session() as session:
         if problem != facts.problem(name).get(session):
             facts.problem(name).set(session, problem)
+            topic = Topic.FAILURE if problem else Topic.RECOVERY
+            note(session, topic, name, problem or "Working again.")
             log.warning("%s: %s", name.capitalize(), problem or "working again")
     return problem is None

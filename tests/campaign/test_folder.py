@@ -6,9 +6,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from campaign.activity import Base
 from campaign.errors import CampaignError
 from campaign.folder import Campaign
-from campaign.schema import Base
 from campaign.settings import Section, Settings
 
 
