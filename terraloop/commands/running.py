@@ -38,9 +38,13 @@ def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None
     _start_logging()
     with running(loop, port, studio_port) as servers:
         print("To serve a project that you already have, run `terraloop attach PROJECT_ID` here.")
+        console, secrets = (
+            servers.addresses.links.browser_url,
+            loop.campaign.private / "secrets.json",
+        )
+        print(f"The console is at {console}. Its password is the console_password in {secrets}.")
         print(f"Invite annotators with this link: {servers.invite_link}")
         if servers.addresses.studio_port:
-            secrets = loop.campaign.private / "secrets.json"
             print(f"Label Studio's owner is {OWNER}, with the studio_password in {secrets}")
         print("`terraloop status` shows progress. Ctrl-C stops everything.", flush=True)
         servers.supervisor.watch()
