@@ -27,12 +27,10 @@ from sync.channels.protocol import Offer, QueueSpec
 from sync.channels.studio import Studio
 from sync.errors import ChannelError
 from terraloop.demo.account import Account
-from terraloop.serving.addresses import Addresses
-from terraloop.serving.embedded_studio import embedded_studio
-from terraloop.serving.processes import Supervisor
 from tests.support.bench import new_loop
 from tests.support.rasters import chips
 from tests.support.servers import eventually, free_ports, terraloop, up
+from tests.support.studio import stock_studio
 
 QUESTION = OutlineChange("Outline it.")
 PRELABEL = QUESTION.to_result(np.eye(64, dtype=np.uint8))
@@ -41,17 +39,8 @@ NUMBERS = count(1)
 
 @pytest.fixture(scope="module")
 def addresses(tmp_path_factory):
-    campaign = Campaign.create(tmp_path_factory.mktemp("studio"), Settings(kind="change"))
-    addresses = Addresses.of(campaign, *free_ports(2))
-    ours = embedded_studio(campaign, addresses)
-    stock = replace(
-        ours,
-        module=["label_studio.server", *ours.module[1:]],
-        environment={**ours.environment, "SSRF_PROTECTION_ENABLED": "true"},
-    )
-    with Supervisor(campaign.private / "logs") as supervisor:
-        supervisor.start(stock)
-        supervisor.wait_for(stock.name, lambda: addresses.is_listening(addresses.studio_port))
+    folder = tmp_path_factory.mktemp("studio")
+    with stock_studio(folder, free_ports(2), SSRF_PROTECTION_ENABLED="true") as addresses:
         yield addresses
 
 

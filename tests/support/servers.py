@@ -6,6 +6,8 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 
+from tests.support.studio import migrate
+
 COMMAND = [sys.executable, "-m", "terraloop"]
 
 
@@ -34,6 +36,8 @@ def eventually(condition, seconds=120):
 @contextmanager
 def up(folder, *options, **popen):
     """`terraloop up`, and the invite link that it prints."""
+    if "LABEL_STUDIO_URL" not in popen.get("env", {}):
+        migrate(folder)
     command = [*COMMAND, "-C", str(folder), "up", *map(str, options)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
         try:

@@ -2,22 +2,17 @@
 
 import threading
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import numpy as np
 
-from campaign.folder import Campaign
-from campaign.settings import Settings
 from imagery.masks import read_mask
 from label_configs.project_config import ProjectConfig
 from terraloop.demo.account import Account
-from terraloop.serving.addresses import Addresses
-from terraloop.serving.embedded_studio import embedded_studio
-from terraloop.serving.processes import Supervisor
 from tests.support.servers import free_ports
+from tests.support.studio import stock_studio
 
 BRUSH = (
     '<BrushLabels name="tag" toName="after"><Label value="Roof" background="#f0f"/></BrushLabels>'
@@ -123,20 +118,13 @@ class TeamsProject:
 @contextmanager
 def teams_studio(folder):
     """Stock, but for the two guards that an admin turns off to call a backend on one machine."""
-    campaign = Campaign.create(folder / "studio", Settings(kind="change"))
-    addresses = Addresses.of(campaign, *free_ports(2))
-    ours = embedded_studio(campaign, addresses)
     (files := folder / "files").mkdir()
     environment = {
-        **ours.environment,
         "LOCAL_FILES_SERVING_ENABLED": "true",
         "LOCAL_FILES_DOCUMENT_ROOT": str(files),
         "AWS_EC2_METADATA_DISABLED": "true",
     }
-    stock = replace(ours, module=["label_studio.server", *ours.module[1:]], environment=environment)
-    with Supervisor(campaign.private / "logs") as supervisor:
-        supervisor.start(stock)
-        supervisor.wait_for(stock.name, lambda: addresses.is_listening(addresses.studio_port))
+    with stock_studio(folder / "studio", free_ports(2), **environment) as addresses:
         yield Team(addresses.studio_url, addresses.studio_token, files)
 
 
