@@ -5,6 +5,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
+from sqlalchemy import bindparam, select
+from sqlalchemy.dialects import mysql, postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from campaign import schema
@@ -13,6 +15,15 @@ from campaign.project import Edition, Project, Training
 
 T = TypeVar("T")
 
+_READ = select(schema.Fact.value).where(schema.Fact.name == bindparam("name"))
+_NEW_VALUE = {"value": bindparam("new", type_=schema.Fact.value.type)}
+# One statement, so that two workers may both be the first to set a fact.
+_WRITE = {
+    "sqlite": sqlite.insert(schema.Fact).on_conflict_do_update(["name"], set_=_NEW_VALUE),
+    "postgresql": postgresql.insert(schema.Fact).on_conflict_do_update("pk_fact", set_=_NEW_VALUE),
+    "mariadb": mysql.insert(schema.Fact).on_duplicate_key_update(_NEW_VALUE),
+}
+
 
 @dataclass(frozen=True)
 class Fact(Generic[T]):
@@ -20,14 +31,19 @@ class Fact(Generic[T]):
     default: T
 
     def get(self, session: Session) -> T:
-        row = session.get(schema.Fact, self.name, populate_existing=True)
+        row = session.connection().execute(_READ, {"name": self.name}).first()
         if row and isinstance(self.default, BaseModel):
             return self.default.model_validate(row.value)
         return self.default if row is None else row.value
 
     def set(self, session: Session, value: T) -> None:
-        session.merge(schema.Fact(name=self.name, value=to_jsonable_python(value)))
+        connection, plain = session.connection(), to_jsonable_python(value)
+        row = {"name": self.name, "value": plain, "new": plain}
+        connection.execute(_WRITE[connection.dialect.name], row)
 
+
+# The id of the campaign whose database this is. It is read before any migration.
+OWNER = Fact("owner", "")
 
 # Versions, with 0 for none. Each switch is one write, and so atomic.
 LIVE_VERSION = Fact("live_version", 0)

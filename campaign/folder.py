@@ -2,23 +2,22 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from campaign.database import connect
+from campaign.database import Database, Lock
 from campaign.errors import CampaignError
+from campaign.servers import Server, named_url
 from campaign.settings import Settings, read_settings, settings_file
 
 SETTINGS_FILE = "terraloop.toml"
 DATABASE_FILE = "campaign.db"
 PRIVATE_FOLDER = "private"
+URL_FILE = "database-url"  # In the private folder, where the database is on a server.
 PROJECTS_FOLDER = "projects"
 PROJECT_KIND = "project"
 
@@ -43,52 +42,57 @@ class Campaign:
         self.private = self.folder / PRIVATE_FOLDER
         try:
             self.secrets = Secrets.model_validate_json((self.private / "secrets.json").read_bytes())
-            (self.folder / DATABASE_FILE).stat()
         except (FileNotFoundError, ValidationError) as error:
-            raise CampaignError(
-                f"{self.folder} has lost {DATABASE_FILE} or {PRIVATE_FOLDER}/secrets.json. "
-                "Restore the folder from a backup."
-            ) from error
-        self._engine = connect(self.folder / DATABASE_FILE)
-        self._locks: dict[str, FileLock] = {}
+            raise self._lost(f"{PRIVATE_FOLDER}/secrets.json") from error
+        server = _remembered_server(self.folder, self.settings, self.secrets)
+        if not (server or (self.folder / DATABASE_FILE).exists()):
+            raise self._lost(f"{DATABASE_FILE} or {PRIVATE_FOLDER}/{URL_FILE}")
+        self.database = Database(server or self.folder / DATABASE_FILE, self.private)
+        self.database.open(self.secrets.campaign_id)
 
     @classmethod
-    def create(cls, folder: Path, settings: Settings) -> "Campaign":
+    def create(cls, folder: Path, settings: Settings, url: str | None = None) -> "Campaign":
+        """In the empty database at `url`, or else in a file. A project's is beside its home's."""
+        private, keys = folder / PRIVATE_FOLDER, Secrets()
         if (folder / SETTINGS_FILE).exists() or (folder / DATABASE_FILE).exists():
             raise CampaignError(f"{folder} is a campaign already. Use it, or name another folder.")
-        private = folder / PRIVATE_FOLDER
-        private.mkdir(parents=True, exist_ok=True)
+        if (private / URL_FILE).exists():
+            raise CampaignError(f"{folder} has lost {SETTINGS_FILE}. Restore it from a backup.")
+        server = Server.at(url) if url else _remembered_server(folder.resolve(), settings, keys)
+        folder.mkdir(parents=True, exist_ok=True)
+        if not server:
+            # It holds the gold, and the keys to the images.
+            (folder / DATABASE_FILE).touch(0o600)
+        # First, so that a wrong URL leaves the folder as it was.
+        with closing(Database(server or folder / DATABASE_FILE, private)) as database:
+            database.claim(keys.campaign_id)
+        private.mkdir(exist_ok=True)
         private.chmod(0o700)
         (private / ".gitignore").write_text("*\n")
-        (private / "secrets.json").write_text(Secrets().model_dump_json(indent=2))
-        # It holds the gold, and the keys to the images.
-        (folder / DATABASE_FILE).touch(0o600)
+        (private / "secrets.json").write_text(keys.model_dump_json(indent=2))
+        if url:
+            (private / URL_FILE).write_text(f"{url.strip()}\n", "utf-8")
         (folder / SETTINGS_FILE).write_text(settings_file(settings).rstrip() + "\n", "utf-8")
         return cls(folder)
 
-    @contextmanager
-    def session(self) -> Iterator[Session]:
+    def session(self) -> AbstractContextManager[Session]:
         """Commits at the end. Commit sooner before anything slow: a write blocks other writers."""
-        try:
-            with Session(self._engine, expire_on_commit=False) as session:
-                yield session
-                session.commit()
-        except OperationalError as error:
-            raise CampaignError(
-                f"Cannot use {self.folder / DATABASE_FILE}: {error.orig}. "
-                "Check its permissions and the free disk space, and try again."
-            ) from error
+        return self.database.session()
 
-    def lock(self, name: str) -> FileLock:
-        """A re-entrant lock across processes, which a killed holder gives up."""
-        return self._locks.setdefault(name, FileLock(self.private / f"{name}.lock"))
+    def lock(self, name: str) -> Lock:
+        """Re-entrant in one thread, and given up by a killed holder.
+
+        It keeps out every process that shares the database. `acquire(blocking=False)` raises
+        `filelock.Timeout` if another has it.
+        """
+        return self.database.lock(name)
 
     def model_path(self, name: int | str) -> Path:
         """Of a version, or of a model that is none, such as a committee's member."""
         return self.folder / "models" / f"{name}.safetensors"
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.database.close()
 
     @cached_property
     def home(self) -> "Campaign":
@@ -113,3 +117,16 @@ class Campaign:
         """A path as the database keeps it: relative if inside, so that the folder can move."""
         path = Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would lose a link's sidecars.
         return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+
+    def _lost(self, what: str) -> CampaignError:
+        return CampaignError(f"{self.folder} has lost {what}. Restore the folder from a backup.")
+
+
+def _remembered_server(folder: Path, settings: Settings, keys: Secrets) -> Server | None:
+    """The environment may give another way to reach it, as after a change of host or password."""
+    is_project = settings.kind == PROJECT_KIND
+    file = (folder.parents[1] if is_project else folder) / PRIVATE_FOLDER / URL_FILE
+    if not file.exists():
+        return None
+    server = Server.at(named_url() or file.read_text("utf-8"))
+    return server.for_project(keys.campaign_id) if is_project else server

@@ -5,19 +5,16 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
-    JSON,
     Double,
     Enum,
     ForeignKey,
     Index,
     MetaData,
-    String,
-    Text,
     UniqueConstraint,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from campaign.columns import Array, Moment
+from campaign.columns import Array, Bytes, Json, Moment, Name, PackedJson, Prose, Whole
 from campaign.states import (
     Delivery,
     Doubt,
@@ -31,7 +28,7 @@ from campaign.states import (
 )
 from label_configs.results import Mask
 
-OptionalJSON = JSON(none_as_null=True)
+OptionalJSON = Json
 
 
 class Base(DeclarativeBase):
@@ -45,7 +42,9 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map = {  # noqa: RUF012
-        str: String(255),
+        str: Name,
+        int: Whole,
+        bytes: Bytes,
         float: Double,
         datetime: Moment,
         StrEnum: Enum(StrEnum, native_enum=False, length=16),
@@ -59,14 +58,14 @@ class Scene(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    dates: Mapped[list[dict[str, Any]]] = mapped_column(JSON)  # Acquisitions.
-    layout: Mapped[list[Any]] = mapped_column(JSON)  # Dates, bands and depth.
-    stretches: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    dates: Mapped[list[dict[str, Any]]] = mapped_column(Json)  # Acquisitions.
+    layout: Mapped[list[Any]] = mapped_column(Json)  # Dates, bands and depth.
+    stretches: Mapped[list[dict[str, Any]]] = mapped_column(Json)
     tile_size: Mapped[int] = mapped_column(default=0)
-    outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)
-    shift: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # As it was measured.
-    aoi: Mapped[str | None] = mapped_column(Text)  # As WKT, in its columns and rows.
-    about: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # A photo's site and view.
+    outline: Mapped[list[list[float]] | None] = mapped_column(Json)
+    shift: Mapped[dict[str, Any] | None] = mapped_column(Json)  # As it was measured.
+    aoi: Mapped[str | None] = mapped_column(Prose)  # As WKT, in its columns and rows.
+    about: Mapped[dict[str, Any] | None] = mapped_column(Json)  # A photo's site and view.
     is_layer: Mapped[bool] = mapped_column(default=False)  # It was added only to be shown.
 
 
@@ -81,7 +80,7 @@ class Tile(Base):
     width: Mapped[int]
     height: Mapped[int]
     has_gaps: Mapped[bool]  # Whether any pixel is nodata.
-    outline: Mapped[list[list[float]] | None] = mapped_column(OptionalJSON)  # Corners, in degrees.
+    outline: Mapped[list[list[float]] | None] = mapped_column(Json)  # Corners, in degrees.
 
     scene: Mapped[Scene] = relationship(lazy="joined", innerjoin=True)
 
@@ -142,7 +141,7 @@ class Label(Base):
     confidence: Mapped[float]
     source: Mapped[Source]
     method: Mapped[str | None]
-    answer_ids: Mapped[list[int]] = mapped_column(JSON)
+    answer_ids: Mapped[list[int]] = mapped_column(Json)
     # Rises across the campaign whenever a value changes, so that "new since" is one comparison.
     serial: Mapped[int] = mapped_column(index=True)
 
@@ -158,8 +157,8 @@ class Chip(Base):
     name: Mapped[str] = mapped_column(index=True)
     tries: Mapped[int] = mapped_column(default=1)
     is_guess: Mapped[bool]  # Whether a model may propose another class.
-    region: Mapped[str]
-    place: Mapped[str]
+    region: Mapped[str] = mapped_column(Prose)
+    place: Mapped[str] = mapped_column(Prose)
     longitude: Mapped[float | None]
     latitude: Mapped[float | None]
 
@@ -186,9 +185,9 @@ class Annotator(Base):
     enrolled: Mapped[bool]  # Only the enrolled get a queue.
     expert: Mapped[bool] = mapped_column(default=False)
     last_active: Mapped[datetime]
-    score: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # On their main question.
+    score: Mapped[dict[str, Any] | None] = mapped_column(Json)  # On their main question.
     # By question: accuracy, or IoU once the truth has held some change.
-    skills: Mapped[dict[str, float]] = mapped_column(JSON, default=dict)
+    skills: Mapped[dict[str, float]] = mapped_column(Json, default=dict)
     proven: Mapped[bool] = mapped_column(default=False)
     below_bar: Mapped[bool] = mapped_column(default=False)
     paused_by_admin: Mapped[bool | None]  # None leaves it to the score.
@@ -243,7 +242,7 @@ class Assignment(Base):
     # The model's mask or, for a review, the merged label. It is a pre-label only if shown.
     proposal: Mapped[Mask | None] = mapped_column(Array, deferred=True)
     shown: Mapped[bool]
-    note: Mapped[str | None] = mapped_column(Text)  # What a card says.
+    note: Mapped[str | None] = mapped_column(Prose)  # What a card says.
 
     entry: Mapped[Entry] = relationship()
 
@@ -270,7 +269,7 @@ class Answer(Base):
     submission: Mapped[str]
     revision: Mapped[int]
     outcome: Mapped[Outcome]
-    result: Mapped[Any] = mapped_column(OptionalJSON, nullable=True, deferred=True)  # As pulled.
+    result: Mapped[Any] = mapped_column(PackedJson, nullable=True, deferred=True)  # As pulled.
     value: Mapped[Mask | None] = mapped_column(Array, deferred=True)
     choice: Mapped[int | None]  # The same, where it is one class.
     points: Mapped[int | None]  # Once its author has been told whether it was right.
@@ -282,9 +281,9 @@ class Answer(Base):
     # The rest is derived from the rows above.
     counts: Mapped[bool] = mapped_column(default=False)  # One for each person and entry, at most.
     checked_on: Mapped[Purpose | None]  # GOLD or REVIEW, once there is a truth to compare with.
-    confusion: Mapped[list[list[int]] | None] = mapped_column(OptionalJSON)
-    prelabel_confusion: Mapped[list[list[int]] | None] = mapped_column(OptionalJSON)
-    habit: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)
+    confusion: Mapped[list[list[int]] | None] = mapped_column(Json)
+    prelabel_confusion: Mapped[list[list[int]] | None] = mapped_column(Json)
+    habit: Mapped[dict[str, Any] | None] = mapped_column(Json)
 
     annotator: Mapped[Annotator] = relationship()
     assignment: Mapped[Assignment] = relationship()
@@ -296,10 +295,10 @@ class ProjectTask(Base):
     __tablename__ = "project_task"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    links: Mapped[list[str]] = mapped_column(JSON)
+    links: Mapped[list[str]] = mapped_column(Json)
     shuffle: Mapped[int]  # A random order, in which the chips of one scene stay together.
     tile_id: Mapped[int | None] = mapped_column(ForeignKey("tile.id"), unique=True)
-    problem: Mapped[str | None] = mapped_column(Text)  # Why its images could not be fetched.
+    problem: Mapped[str | None] = mapped_column(Prose)  # Why its images could not be fetched.
     retry_at: Mapped[datetime | None]
 
     # As Label Studio has it.
@@ -310,7 +309,7 @@ class ProjectTask(Base):
     is_deleted: Mapped[bool] = mapped_column(default=False)
     has_history: Mapped[bool] = mapped_column(default=False)  # Anyone has ever submitted.
     # Its submissions, from when they are pulled until they are answers.
-    pulled: Mapped[list[Any] | None] = mapped_column(OptionalJSON, deferred=True)
+    pulled: Mapped[list[Any] | None] = mapped_column(PackedJson, deferred=True)
 
     # As the team had it, before Terraloop had a say.
     own_overlap: Mapped[int | None]
@@ -339,21 +338,21 @@ class Version(Base):
 
     __tablename__ = "version"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     added_at: Mapped[datetime]
     imported_from: Mapped[str | None]  # The file's name.
     started_from: Mapped[int | None]  # The version whose weights its training began with.
     training_tiles: Mapped[int]
     # The serial of each label that it was trained on, by the tile's name.
-    labels: Mapped[dict[str, int]] = mapped_column(JSON, deferred=True)
-    record: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)  # As in its file.
+    labels: Mapped[dict[str, int]] = mapped_column(PackedJson, deferred=True)
+    record: Mapped[dict[str, Any]] = mapped_column(Json, deferred=True)  # As in its file.
 
     # What validation said at the time.
     promotion: Mapped[Promotion]
     validation_tiles: Mapped[int]
     f1: Mapped[float | None]
     saving: Mapped[float | None]  # The share of the drawing that its pre-labels save.
-    gain: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)  # Over half the labels.
+    gain: Mapped[dict[str, Any] | None] = mapped_column(Json)  # Over half the labels.
 
 
 class Fact(Base):
@@ -362,4 +361,4 @@ class Fact(Base):
     __tablename__ = "fact"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    value: Mapped[Any] = mapped_column(JSON)
+    value: Mapped[Any] = mapped_column(Json, nullable=True)

@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import threading
@@ -10,8 +11,27 @@ from flask import Flask
 from hypothesis import settings
 from werkzeug.serving import make_server
 
+from tests.support.databases import MariaDB, PostgreSQL, Redis
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+DATABASES = ["sqlite", "postgresql", "mariadb"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=DATABASES, help="Run every bench on this one alone.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "storage: runs on each of the three databases")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("storage"):
+        chosen = metafunc.config.getoption("database")
+        metafunc.parametrize("database", [chosen] if chosen else DATABASES, indirect=True)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -29,6 +49,37 @@ def real_data():
     if not os.environ.get("TERRALOOP_DATA"):
         pytest.skip("set TERRALOOP_DATA to the folder of real imagery and crowd answers")
     return Path(os.environ["TERRALOOP_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def database(request, monkeypatch):
+    """Gives the URL of a new, empty database each time it is called, or None for SQLite."""
+    name = getattr(request, "param", request.config.getoption("database"))
+    if name in (None, "sqlite"):
+        yield lambda: None
+        return
+    server = request.getfixturevalue(name)
+    monkeypatch.setattr("tests.support.bench.new_database", server.new_database)
+    yield server.new_database
+    gc.collect()  # The connections of campaigns that were left open.
 
 
 @pytest.fixture

@@ -67,8 +67,12 @@ class ScriptedLearner:
         return Brightening(json.loads(path.read_text()))
 
 
+def new_database():
+    """The URL for a new campaign. The `database` fixture replaces this, for the servers."""
+
+
 def new_loop(folder, seed=0, kind="change", **settings):
-    campaign = Campaign.create(folder, Settings(kind=kind, **settings))
+    campaign = Campaign.create(folder, Settings(kind=kind, **settings), new_database())
     kind = replace(kind_of(campaign), learner=ScriptedLearner())
     return Loop(campaign, kind, np.random.default_rng(seed))
 
@@ -112,7 +116,8 @@ class Bench:
 
     def all(self, table, *where):
         with self.session() as session:
-            return session.scalars(select(table).where(*where)).all()
+            rows = select(table).where(*where).order_by(*table.__table__.primary_key)
+            return session.scalars(rows).all()
 
     def person(self, email):
         return self.all(Annotator, Annotator.email == email)[0]
