@@ -16,8 +16,10 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from campaign.columns import Array, Bytes, Json, Moment, Name, PackedJson, Prose, Whole
 from campaign.states import (
+    Appeal,
     Delivery,
     Doubt,
+    Fate,
     Outcome,
     Promotion,
     Purpose,
@@ -71,9 +73,10 @@ class Scene(Base):
 
 class Tile(Base):
     __tablename__ = "tile"
+    __table_args__ = (Index("ix_tile_place", "scene_id", "top", "left"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    scene_id: Mapped[int] = mapped_column(ForeignKey("scene.id"), index=True)
+    scene_id: Mapped[int] = mapped_column(ForeignKey("scene.id"))
     name: Mapped[str] = mapped_column(unique=True)
     left: Mapped[int]
     top: Mapped[int]
@@ -125,6 +128,8 @@ class Entry(Base):
     is_reopened: Mapped[bool] = mapped_column(default=False)  # A model contradicted its label.
     proposed: Mapped[int | None]  # The class that a chip's answer says yes or no to.
     pile: Mapped[str | None]
+    appeal: Mapped[Appeal | None]
+    appealed_after: Mapped[int] = mapped_column(default=0)  # The newest answer at the time.
 
     tile: Mapped[Tile] = relationship()
     label: Mapped["Label | None"] = relationship(
@@ -209,7 +214,10 @@ class Queue(Base):
     """Where one annotator gets one question. `address` and `cursor` belong to the channel."""
 
     __tablename__ = "queue"
-    __table_args__ = (UniqueConstraint("annotator_id", "question"),)
+    __table_args__ = (
+        UniqueConstraint("annotator_id", "question"),
+        Index("ix_queue_active", "question", "last_active"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     annotator_id: Mapped[int] = mapped_column(ForeignKey("annotator.id"))
@@ -227,12 +235,13 @@ class Assignment(Base):
     __tablename__ = "assignment"
     __table_args__ = (
         Index("ix_assignment_delivery", "delivery", "queue_id"),
+        Index("ix_assignment_holder", "entry_id", "delivery", "queue_id"),
         Index("ix_assignment_purpose", "queue_id", "purpose"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)  # Random: all that the channel learns of it.
-    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"), index=True)
+    entry_id: Mapped[int] = mapped_column(ForeignKey("entry.id"))
     queue_id: Mapped[int] = mapped_column(ForeignKey("queue.id"))
     purpose: Mapped[Purpose]
     delivery: Mapped[Delivery] = mapped_column(default=Delivery.PLANNED)
@@ -258,6 +267,7 @@ class Answer(Base):
     __table_args__ = (
         UniqueConstraint("assignment_id", "submission", "revision"),
         Index("ix_answer_counted", "entry_id", "annotator_id", "counts"),
+        Index("ix_answer_outcome", "annotator_id", "counts", "outcome"),
         Index("ix_answer_checked", "annotator_id", "checked_on"),
     )
 
@@ -281,12 +291,26 @@ class Answer(Base):
     # The rest is derived from the rows above.
     counts: Mapped[bool] = mapped_column(default=False)  # One for each person and entry, at most.
     checked_on: Mapped[Purpose | None]  # GOLD or REVIEW, once there is a truth to compare with.
+    checked_against: Mapped[str | None]  # The truth's serial and count of classes, as in 17/2.
     confusion: Mapped[list[list[int]] | None] = mapped_column(Json)
     prelabel_confusion: Mapped[list[list[int]] | None] = mapped_column(Json)
     habit: Mapped[dict[str, Any] | None] = mapped_column(Json)
 
     annotator: Mapped[Annotator] = relationship()
     assignment: Mapped[Assignment] = relationship()
+
+
+class Deletion(Base):
+    """The last revision of a submission that the channel no longer has."""
+
+    __tablename__ = "deletion"
+    __table_args__ = (Index("ix_deletion_fate", "fate", "at"),)
+
+    answer_id: Mapped[int] = mapped_column(ForeignKey("answer.id"), primary_key=True)
+    at: Mapped[datetime]
+    fate: Mapped[Fate] = mapped_column(default=Fate.NOTICED)
+
+    answer: Mapped[Answer] = relationship()
 
 
 class ProjectTask(Base):

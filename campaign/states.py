@@ -28,7 +28,8 @@ class Staleness(IntEnum):
 
     CURRENT = 0
     BACKLOG = 1
-    URGENT = 2
+    SOON = 2  # Someone's standing has changed, which may touch thousands.
+    URGENT = 3
 
 
 class Doubt(StrEnum):
@@ -38,6 +39,14 @@ class Doubt(StrEnum):
     UNCLEAR = auto()  # People skipped it or could not tell.
     CONTRADICTED = auto()  # The model is confident of something else.
     AUDIT = auto()
+    APPEALED = auto()  # An admin sent it.
+
+
+class Appeal(StrEnum):
+    """What an admin has asked for on a tile."""
+
+    ANSWER = auto()
+    REVIEW = auto()
 
 
 class Purpose(StrEnum):
@@ -73,6 +82,15 @@ class Outcome(StrEnum):
     SKIPPED = auto()
     UNREADABLE = auto()
     DELETED = auto()
+
+
+class Fate(StrEnum):
+    """What comes of an answer that is deleted in the channel."""
+
+    NOTICED = auto()  # The pull is not over, so there may be more.
+    RETRACTED = auto()
+    HELD = auto()  # It went with too many others. It counts, and the admin is asked.
+    KEPT = auto()  # The admin has said that it counts.
 
 
 class Source(StrEnum):

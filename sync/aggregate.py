@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from campaign import facts, queries
 from campaign.schema import Answer, Entry
-from campaign.states import Doubt, Outcome, Role, Source, Stage, Staleness
+from campaign.states import Appeal, Doubt, Outcome, Role, Source, Stage, Staleness
 from quality_plugins.masks.protocol import MaskTile
 from sync.kinds.kind import AREA, EXPERT, TRIAGE
 from sync.loop import Loop
@@ -72,7 +72,9 @@ class _Merger:
         rulings = [
             answer
             for answer in answers
-            if answer.by_expert and answer.outcome in (Outcome.ANSWERED, Outcome.CANNOT_TELL)
+            if answer.by_expert
+            and answer.outcome in (Outcome.ANSWERED, Outcome.CANNOT_TELL)
+            and answer.id > entry.appealed_after
         ]
         if entry.label and entry.label.source == Source.GIVEN:
             entry.stage, entry.doubt = Stage.SETTLED, None
@@ -122,6 +124,10 @@ class _Merger:
             entry.label = None
         entry.votes = len(votes)
         entry.stage, entry.doubt = next_stage(evidence, self._qualities[entry.question])
+        if entry.appeal == Appeal.REVIEW:
+            entry.stage, entry.doubt = Stage.REVIEW, Doubt.APPEALED
+        elif entry.appeal and votes and all(vote.id <= entry.appealed_after for vote in votes):
+            entry.stage, entry.doubt = Stage.DOUBTFUL if unasked else Stage.STALLED, None
 
     def _count_panel(self, entry: Entry, answers: Sequence[Answer]) -> None:
         """Among experts no one's answer is final. A label needs more than half of the panel."""

@@ -116,6 +116,7 @@ def upgrade() -> None:
             "annotator_id", "question", name=op.f("uq_queue_annotator_id_question")
         ),
     )
+    op.create_index("ix_queue_active", "queue", ["question", "last_active"], unique=False)
     op.create_table(
         "tile",
         sa.Column("id", columns.Whole(), nullable=False),
@@ -131,7 +132,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tile")),
         sa.UniqueConstraint("name", name=op.f("uq_tile_name")),
     )
-    op.create_index(op.f("ix_tile_scene_id"), "tile", ["scene_id"], unique=False)
+    op.create_index("ix_tile_place", "tile", ["scene_id", "top", "left"], unique=False)
     op.create_table(
         "entry",
         sa.Column("id", columns.Whole(), nullable=False),
@@ -149,6 +150,8 @@ def upgrade() -> None:
         sa.Column("is_reopened", sa.Boolean(), nullable=False),
         sa.Column("proposed", columns.Whole(), nullable=True),
         sa.Column("pile", columns.Name(), nullable=True),
+        sa.Column("appeal", sa.String(16), nullable=True),
+        sa.Column("appealed_after", columns.Whole(), nullable=False),
         sa.ForeignKeyConstraint(["tile_id"], ["tile.id"], name=op.f("fk_entry_tile_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_entry")),
         sa.UniqueConstraint("tile_id", "question", name=op.f("uq_entry_tile_id_question")),
@@ -226,7 +229,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("key", name=op.f("uq_assignment_key")),
     )
     op.create_index("ix_assignment_delivery", "assignment", ["delivery", "queue_id"], unique=False)
-    op.create_index(op.f("ix_assignment_entry_id"), "assignment", ["entry_id"], unique=False)
+    op.create_index(
+        "ix_assignment_holder", "assignment", ["entry_id", "delivery", "queue_id"], unique=False
+    )
     op.create_index("ix_assignment_purpose", "assignment", ["queue_id", "purpose"], unique=False)
     op.create_table(
         "chip",
@@ -276,6 +281,7 @@ def upgrade() -> None:
         sa.Column("submitted_at", columns.Moment(), nullable=False),
         sa.Column("counts", sa.Boolean(), nullable=False),
         sa.Column("checked_on", sa.String(16), nullable=True),
+        sa.Column("checked_against", columns.Name(), nullable=True),
         sa.Column("confusion", columns.Json(), nullable=True),
         sa.Column("prelabel_confusion", columns.Json(), nullable=True),
         sa.Column("habit", columns.Json(), nullable=True),
@@ -298,3 +304,15 @@ def upgrade() -> None:
     op.create_index(
         "ix_answer_counted", "answer", ["entry_id", "annotator_id", "counts"], unique=False
     )
+    op.create_index(
+        "ix_answer_outcome", "answer", ["annotator_id", "counts", "outcome"], unique=False
+    )
+    op.create_table(
+        "deletion",
+        sa.Column("answer_id", columns.Whole(), nullable=False),
+        sa.Column("at", columns.Moment(), nullable=False),
+        sa.Column("fate", sa.String(16), nullable=False),
+        sa.ForeignKeyConstraint(["answer_id"], ["answer.id"], name=op.f("fk_deletion_answer_id")),
+        sa.PrimaryKeyConstraint("answer_id", name=op.f("pk_deletion")),
+    )
+    op.create_index("ix_deletion_fate", "deletion", ["fate", "at"], unique=False)
