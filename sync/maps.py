@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +19,33 @@ from imagery.masks import NODATA
 from imagery.polygons import BY_MODEL, SOURCE_BAND
 from imagery.scene import Readable
 from ml_backend.learner import Predictor
-from ml_backend.mapping import map_scene, percent, strip_top
+from ml_backend.mapping import Row, join_rows, map_rows, percent, spans
 from ml_backend.progress import Progress, part_of, quietly
 from ml_backend.untrained import Detector
 from sync.errors import SyncError
 from sync.loop import Loop
+from sync.sharing import Arrays, Chunk, Job, shared
 from sync.tiles import acquisitions_of, open_source, window_of
 
 SOURCES = {Source.MERGED: 2, Source.EXPERT: 3, Source.GIVEN: 4, Source.TRIAGE: 5}
+
+
+class Mapping(Job, frozen=True):
+    """A chunk is one row of windows, by its index."""
+
+    scene: int
+    version: int
+    side: int  # Of a window. A worker's own choice depends on its hardware.
+
+    def do(self, loop: Loop, chunk: Chunk) -> Arrays:
+        with loop.campaign.session() as session:
+            row = session.get_one(Scene, self.scene)
+        with open_source(loop, row) as scene:
+            (result,) = self.rows(_model(loop, self.version), scene, [chunk])
+        return result
+
+    def rows(self, model: Predictor, scene: Readable, chunks: Iterable[Chunk]) -> Iterator[Row]:
+        return map_rows(model, scene, self.side, chain.from_iterable(chunks))
 
 
 def scenes_named(session: Session, names: Sequence[str] = ()) -> Sequence[Scene]:
@@ -57,7 +77,7 @@ def campaign_maps(
     )
     if not (version or facts.LABEL_SERIAL.get(session)):
         raise SyncError("There is no label and no model yet. Map once people have answered.")
-    model = loop.model(version) if version else Detector(None)
+    model = _model(loop, version)
     labelled = defaultdict(list)
     entries = select(Entry).join(Label).where(Entry.question == question.name)
     for entry in session.scalars(entries.options(joinedload(Entry.tile), joinedload(Entry.label))):
@@ -68,26 +88,36 @@ def campaign_maps(
         with open_source(loop, row) as scene:
             labels = [(e.tile, e.label) for e in labelled[row.id] if e.label]
             watched = part_of(progress, done, len(scenes))
-            strips = partial(_strips, loop, model, bool(version), scene, labels, watched)
+            job = Mapping(scene=row.id, version=version, side=model.window)
+            strips = partial(_strips, loop, job, model, scene, labels, watched)
             stamps = [(label.serial, label.source, label.confidence) for _, label in labels]
-            inputs = loop.campaign.secrets.campaign_id, scene.identity, stamps
+            inputs = loop.campaign.secrets.campaign_id, scene.identity, job.side, stamps
             spec = MapSpec(
                 scene.grid, question.legend, [SOURCE_BAND], tags, legend.colours, legend.codes
             )
             yield Map(row.name, spec, strips, inputs)
 
 
+def _model(loop: Loop, version: int) -> Predictor:
+    return loop.model(version) if version else Detector(None)
+
+
 def _strips(
     loop: Loop,
+    job: Mapping,
     model: Predictor,
-    is_trained: bool,
     scene: Readable,
     labels: Sequence[tuple[Tile, Label]],
     progress: Progress,
     first: int,
 ) -> Iterable[Strip]:
-    top = strip_top(model, scene, first)
-    for classes, confidence in map_scene(model, scene, first, progress):
+    def rows_at(indices: range) -> Iterator[Row]:
+        chunks = ([index] for index in indices)
+        return starmap(Row, shared(loop, job, chunks, partial(job.rows, model, scene)))
+
+    tops = [top for top, _ in spans(scene.grid.height, job.side)]
+    strips, is_trained = join_rows(rows_at, len(tops), first, progress), bool(job.version)
+    for top, (classes, confidence) in zip(tops[first:], strips, strict=True):
         has_data = confidence > 0
         strip = np.stack([classes, confidence, has_data * np.uint8(BY_MODEL)]) * is_trained
         rows = Window(0, top, scene.grid.width, len(classes))
@@ -95,7 +125,6 @@ def _strips(
             for tile, label in labels:
                 if top - tile.height < tile.top < top + rows.height:
                     _paint(session, strip, has_data, rows, window_of(tile), label)
-        top += rows.height
         yield strip
 
 

@@ -1,12 +1,17 @@
 """Ranking the pool by the live model, and finding the labels that it contradicts."""
 
-from collections.abc import Iterator
-from itertools import cycle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import lru_cache
+from itertools import cycle, islice, tee
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import numpy as np
 from sqlalchemy import ColumnElement, UnaryExpression, func, select, update
 from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm.interfaces import ORMOption
 
 from campaign import facts, queries
 from campaign.schema import Entry, Label, Version
@@ -16,11 +21,48 @@ from ml_backend.selection.strategy import Candidate
 from quality_plugins.masks.doubt import contradicts
 from sync.chips.proposals import propose_by
 from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
+from sync.sharing import Arrays, Chunk, Job, shared
 from sync.tiles import predict_tiles
 
 CHUNK = 32
 QUESTIONED = Source.MERGED, Source.TRIAGE
 LONGEST_UNSCORED_FIRST = (Entry.ranking.asc(), Entry.priority.desc())
+
+
+class Scoring(Job, frozen=True):
+    """Gives the ids, difficulties and signatures of those of a chunk's entries that can be read."""
+
+    version: int
+
+    def do(self, loop: Loop, chunk: Chunk) -> Arrays:
+        load, files = loop.kind.learner.load, filter(Path.exists, loop.committee.values())
+        # A committee is trained with each version. Until its first, the model stands in for it.
+        members = [_member(load, path, path.stat().st_mtime_ns) for path in files]
+        models = members or [loop.model(self.version)]
+        found = [
+            (entry.id, loop.strategy.difficulty(predictions), predictions[0].signature)
+            for entry, predictions in predict_tiles(loop, _entries(loop, chunk), models)
+        ]
+        return [np.array([row[column] for row in found]) for column in range(3)]
+
+
+class Questioning(Job, frozen=True):
+    """Gives the ids of those whose label the model contradicts."""
+
+    version: int
+
+    def do(self, loop: Loop, chunk: Chunk) -> Arrays:
+        merged = {
+            entry: entry.label.value
+            for entry in _entries(loop, chunk, joinedload(Entry.label).undefer(Label.value))
+            if entry.stage == Stage.SETTLED and entry.label and entry.label.source in QUESTIONED
+        }
+        contradicted = [
+            entry.id
+            for entry, (prediction,) in predict_tiles(loop, merged, [loop.model(self.version)])
+            if contradicts(merged[entry], 1 - prediction.probability[0])
+        ]
+        return [np.array(contradicted, int)]
 
 
 def rescore(loop: Loop) -> bool:
@@ -44,7 +86,7 @@ def rescore(loop: Loop) -> bool:
         session.commit()
         # Only a model that validation has vouched for may question people's labels.
         if is_new and version.promotion == Promotion.PASSED and loop.kind.draws:
-            _question_labels(loop, session, loop.model(version.id), ranking)
+            _question_labels(loop, session, version, ranking)
     return True
 
 
@@ -61,18 +103,15 @@ def _has_run_out(loop: Loop, session: Session, ranking: int) -> bool:
 
 def _rank(loop: Loop, session: Session, version: Version, ranking: int) -> None:
     """Half of the time goes on the last ranking's best, and half on what it has not seen."""
-    members = loop.committee.values()
-    # A committee is trained with each version. Until its first, the model stands in for it.
-    models = [loop.kind.learner.load(p) for p in members if p.exists()] or [loop.model(version.id)]
     orders = queries.MOST_USEFUL_FIRST, LONGEST_UNSCORED_FIRST
+    chunks = _unscored(loop, session, Stage.FRESH, ranking, *orders)
     candidates: dict[int, Candidate] = {}
     rows: dict[int, dict[str, float]] = {}
-    for chunk in _in_time(loop, session, Stage.FRESH, ranking, *orders):
+    for chunk, (ids, *found) in _in_time(loop, Scoring(version=version.id), chunks):
         # A tile that cannot be read sinks to the bottom; dispatch reports it if it is ever picked.
-        rows |= {entry.id: {"priority": 0.0} for entry in chunk}
-        for entry, predictions in predict_tiles(loop, chunk, models):
-            difficulty = loop.strategy.difficulty(predictions)
-            candidates[entry.id] = Candidate(difficulty, predictions[0].signature)
+        rows |= {number: {"priority": 0.0} for number in chunk}
+        for number, difficulty, signature in zip(ids.tolist(), *found, strict=True):
+            candidates[number] = Candidate(float(difficulty), signature)
     priorities = loop.strategy.priorities(list(candidates.values()), loop.rng)
     for (number, candidate), priority in zip(candidates.items(), priorities, strict=True):
         rows[number] = {"priority": priority, "difficulty": candidate.difficulty}
@@ -81,44 +120,67 @@ def _rank(loop: Loop, session: Session, version: Version, ranking: int) -> None:
         session.commit()
 
 
-def _question_labels(loop: Loop, session: Session, model: Model, ranking: int) -> None:
-    for chunk in _in_time(loop, session, Stage.SETTLED, ranking, LONGEST_UNSCORED_FIRST):
-        merged = {e: e.label.value for e in chunk if e.label and e.label.source in QUESTIONED}
-        contradicted = [
-            entry.id
-            for entry, (prediction,) in predict_tiles(loop, merged, [model])
-            if contradicts(merged[entry], 1 - prediction.probability[0])
-        ]
+def _question_labels(loop: Loop, session: Session, version: Version, ranking: int) -> None:
+    chunks = _unscored(loop, session, Stage.SETTLED, ranking, LONGEST_UNSCORED_FIRST)
+    for chunk, (contradicted,) in _in_time(loop, Questioning(version=version.id), chunks):
         with loop.campaign.lock(SYNC_LOCK):
-            for entry in chunk:
-                entry.ranking = ranking
+            session.execute(update(Entry).values(ranking=ranking).where(Entry.id.in_(chunk)))
             flag = update(Entry).values(
                 doubt=Doubt.CONTRADICTED, is_reopened=True, staleness=Staleness.URGENT
             )
-            session.execute(flag.where(Entry.id.in_(contradicted)))
+            session.execute(flag.where(Entry.id.in_(contradicted.tolist())))
             session.commit()
 
 
-def _in_time(
+def _in_time(loop: Loop, job: Job, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Arrays]]:
+    """Chunks with their results, until time is up."""
+    deadline = monotonic() + 60 * loop.settings.selection.minutes
+    ours, theirs = tee(chunks)
+    with closing(shared(loop, job, theirs)) as results:
+        for pair in zip(ours, results, strict=True):
+            yield pair
+            if monotonic() >= deadline:
+                return
+
+
+def _unscored(
     loop: Loop,
     session: Session,
     stage: Stage,
     ranking: int,
     *orders: tuple[UnaryExpression[Any], ...],
-) -> Iterator[list[Entry]]:
-    """Chunks of the entries that `ranking` lacks, from each order in turn, until time is up."""
-    deadline = monotonic() + 60 * loop.settings.selection.minutes
+) -> Iterator[Chunk]:
+    """The entries that `ranking` lacks, with a chunk from each order in turn."""
     unscored = select(Entry.id).where(*_work(loop, stage), Entry.ranking < ranking)
     seen: set[int] = set()
-    for order in cycle(orders):
-        first = session.scalars(unscored.order_by(*order).limit(len(seen) + CHUNK))
-        if not (ids := [entry for entry in first if entry not in seen][:CHUNK]):
+
+    def unseen(order: tuple[UnaryExpression[Any], ...]) -> Iterator[int]:
+        while True:  # Each page is twice what was seen, so that all of them take linear time.
+            size = 2 * (len(seen) + CHUNK)
+            page = session.scalars(unscored.order_by(*order).limit(size)).all()
+            yield from (entry for entry in page if entry not in seen)
+            if len(page) < size:
+                return
+
+    for entries in cycle(map(unseen, orders)):
+        chunk = []
+        for entry in islice(entries, CHUNK):
+            seen.add(entry)
+            chunk.append(entry)
+        if not chunk:
             return
-        seen.update(ids)
-        loaded = joinedload(Entry.tile), joinedload(Entry.label).undefer(Label.value)
-        yield list(session.scalars(select(Entry).where(Entry.id.in_(ids)).options(*loaded)))
-        if monotonic() >= deadline:
-            return
+        yield chunk
+
+
+def _entries(loop: Loop, chunk: Chunk, *options: ORMOption) -> Sequence[Entry]:
+    with loop.campaign.session() as session:
+        entries = select(Entry).where(Entry.id.in_(chunk))
+        return session.scalars(entries.options(joinedload(Entry.tile), *options)).all()
+
+
+@lru_cache(maxsize=8)
+def _member(load: Callable[[Path], Model], path: Path, written_at: int) -> Model:
+    return load(path)
 
 
 def _work(loop: Loop, stage: Stage) -> tuple[ColumnElement[bool], ...]:
