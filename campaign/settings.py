@@ -85,6 +85,9 @@ class Training(Section):
     """How long each retraining takes."""
     steps: NonNegativeInt = 0
     """If not 0, each retraining takes this many steps, however long they take."""
+    versions_kept: int = Field(default=20, ge=2)
+    """The weights of this many of the newest versions are kept, and of as many to roll back to.
+    So are the best, the imported and a few milestones. Those of the others are deleted."""
 
 
 class Selection(Section):

@@ -1,5 +1,6 @@
 """The model's versions: judging a new one, and which is live."""
 
+import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -22,6 +23,7 @@ from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
 from sync.study import validation_samples
 
 HALF = 0.6  # A version counts as trained on half as many tiles up to this share.
+MILESTONE = 1.25  # Old weights are kept each time that the labels grow by this factor.
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def store(
     `ranking` is as it stood before the version was made. If the admin has promoted or rolled back
     since, their choice stays live.
     """
+    _prune(loop, session)
     version.id = (session.scalar(select(func.max(Version.id))) or 0) + 1
     model.save(loop.campaign.model_path(version.id))
     session.add(version)
@@ -94,7 +97,7 @@ def import_file(loop: Loop, path: Path) -> Version:
 def export_file(loop: Loop, number: int | None, path: Path) -> int:
     """Copy out a version, or else the live one. Gives its number."""
     with loop.campaign.session() as session:
-        number = find(session, number).id
+        number = _with_weights(loop, session, number)
     if path.exists():
         raise SyncError(f"{path} exists. Name a new file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -105,7 +108,7 @@ def export_file(loop: Loop, number: int | None, path: Path) -> int:
 def compare(loop: Loop, first: int, second: int | None) -> Comparison:
     """Two versions on today's validation labels. The second is the live one if not given."""
     with loop.campaign.session() as session:
-        first, second = find(session, first).id, find(session, second).id
+        first, second = (_with_weights(loop, session, each) for each in (first, second))
         validation = validation_samples(loop, session)
     if not can_tell(validation):
         raise SyncError(
@@ -124,7 +127,8 @@ def compare(loop: Loop, first: int, second: int | None) -> Comparison:
 def promote(loop: Loop, number: int) -> None:
     """Put a version live on the admin's word. Later ones must match it."""
     with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
-        loop.model(find(session, number).id)  # A file that does not load must not go live.
+        # A file that does not load must not go live.
+        loop.model(_with_weights(loop, session, number))
         _go_live(session, number)
         facts.BEST_VERSION.set(session, number)
 
@@ -135,7 +139,7 @@ def roll_back(loop: Loop) -> int:
         if not (history := facts.EARLIER_VERSIONS.get(session)):
             raise SyncError("No version was live before this one. `terraloop models` lists them.")
         *earlier, number = history
-        loop.model(number)
+        loop.model(_with_weights(loop, session, number))
         _go_live(session, number)
         facts.BEST_VERSION.set(session, number)
         facts.EARLIER_VERSIONS.set(session, earlier)
@@ -148,6 +152,39 @@ def find(session: Session, number: int | None) -> Version:
     if version is None:
         raise SyncError(f"There is no version {number or 'yet'}. `terraloop models` lists them.")
     return version
+
+
+def _with_weights(loop: Loop, session: Session, number: int | None) -> int:
+    number = find(session, number).id
+    if not loop.campaign.model_path(number).exists():
+        raise SyncError(
+            f"The weights of version {number} are gone, as old ones are deleted. Name a newer one, "
+            f"or restore {loop.campaign.model_path(number)} from a backup. "
+            "To keep more from now on, raise training.versions_kept."
+        )
+    return number
+
+
+def _prune(loop: Loop, session: Session) -> None:
+    """Delete the weights that nothing needs. What is known of their versions stays."""
+    count = loop.settings.training.versions_kept
+    versions = session.execute(
+        select(Version.id, Version.training_tiles, Version.imported_from).order_by(
+            Version.id.desc()
+        )
+    ).all()
+    # The first of each size, so that a later version has one with half its labels to be held to.
+    milestones = {int(math.log(1 + tiles, MILESTONE)): number for number, tiles, _ in versions}
+    kept = {
+        *(number for number, _, _ in versions[:count]),
+        *(number for number, _, imported_from in versions if imported_from),
+        *milestones.values(),
+        *facts.EARLIER_VERSIONS.get(session)[-count:],
+        *(fact.get(session) for fact in (facts.LIVE_VERSION, facts.BEST_VERSION)),
+        *(fact.get(session).version for fact in (facts.EDITION, facts.AREA_SAMPLE)),
+    }
+    for number in {number for number, _, _ in versions} - kept:
+        loop.campaign.model_path(number).unlink(missing_ok=True)
 
 
 def _go_live(session: Session, number: int) -> None:
@@ -183,5 +220,5 @@ def _with_half_the_labels(loop: Loop, session: Session, version: Version) -> Ver
     fewer = select(Version).where(
         Version.training_tiles.between(1, int(HALF * version.training_tiles))
     )
-    half = session.scalar(fewer.order_by(Version.id.desc()).limit(1))
-    return half if half and loop.campaign.model_path(half.id).exists() else None
+    newest_first = session.scalars(fewer.order_by(Version.id.desc())).all()
+    return next((each for each in newest_first if loop.campaign.model_path(each.id).exists()), None)
