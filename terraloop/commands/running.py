@@ -1,31 +1,26 @@
 """`up`, its parts `serve` and `worker`, and `sync`, which does one turn by hand."""
 
-import logging
 import math
 import os
-from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from terraloop.commands.context import Port, StudioPort, open_home, open_loop
 from terraloop.commands.output import JsonFlag, print_figures, progress_bar
 from terraloop.errors import UsageError
-from terraloop.serving.processes import usable_cores
+from terraloop.serving.logs import start_logging
+from terraloop.serving.processes import Supervisor, usable_cores
+from terraloop.serving.worker_kinds import NICENESS, WorkerKind
 
-
-class Worker(StrEnum):
-    SYNC = "sync"
-    TRAINING = "training"
-    ASSIST = "assist"
-
-
-NICENESS = {Worker.SYNC: 0, Worker.TRAINING: 5, Worker.ASSIST: 10}
+if TYPE_CHECKING:
+    from campaign.folder import Campaign
 
 
 def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None) -> None:
     """Start the backend, the workers and Label Studio, and print the invite link."""
     from campaign.folder import Campaign
+    from campaign.servers import named_url
     from campaign.settings import Settings
     from terraloop.serving.embedded_studio import OWNER
     from terraloop.serving.up import running
@@ -33,18 +28,16 @@ def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None
     folder = context.obj.folder
     # To serve projects that exist, there is nothing to set up first.
     if os.environ.get("LABEL_STUDIO_URL") and not (folder.exists() and any(folder.iterdir())):
-        Campaign.create(folder, Settings.model_construct(kind="change"))
+        Campaign.create(folder, Settings.model_construct(kind="change"), named_url())
     loop = open_home(context)
-    _start_logging()
+    _start_logging(loop.campaign)
     with running(loop, port, studio_port) as servers:
         print("To serve a project that you already have, run `terraloop attach PROJECT_ID` here.")
-        console, secrets = (
-            servers.addresses.links.browser_url,
-            loop.campaign.private / "secrets.json",
-        )
-        print(f"The console is at {console}. Its password is the console_password in {secrets}.")
+        console = servers.addresses.links.browser_url
+        print(f"The console is at {console}. `terraloop password` prints its password.")
         print(f"Invite annotators with this link: {servers.invite_link}")
         if servers.addresses.studio_port:
+            secrets = loop.campaign.private / "secrets.json"
             print(f"Label Studio's owner is {OWNER}, with the studio_password in {secrets}")
         print("`terraloop status` shows progress. Ctrl-C stops everything.", flush=True)
         servers.supervisor.watch()
@@ -65,28 +58,38 @@ def serve(context: typer.Context, port: Port = None) -> None:
     from terraloop.serving.addresses import Addresses
 
     loop = open_home(context)
-    _start_logging()
+    _start_logging(loop.campaign, "backend")
     backend.serve(loop, Addresses.of(loop.campaign, port))
 
 
 def worker(
     context: typer.Context,
-    only: Annotated[Worker | None, typer.Option(help="Run one of them.")] = None,
+    only: Annotated[WorkerKind | None, typer.Option(help="Run one of them.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only see whether those of this machine are healthy.")
+    ] = False,
 ) -> None:
-    """Run the workers alone."""
-    if only:
+    """Run the workers alone. With Redis, on as many machines as you like."""
+    if only and not check:
         # Set before torch loads. Training leaves a core, and the first call, to the annotators.
-        threads = max(1, usable_cores() - 1) if only != Worker.SYNC else 1
+        threads = max(1, usable_cores() - 1) if only != WorkerKind.SYNC else 1
         os.environ.setdefault("OMP_NUM_THREADS", str(threads))
         os.nice(NICENESS[only])
 
+    from campaign.folder import Campaign
+    from terraloop.serving import pulse
+
+    if check:
+        home = Campaign(context.obj.folder).home
+        pulse.check_health(home, [only] if only else pulse.kinds_for(home))
+        return
+
     from terraloop.serving import up, workers
-    from terraloop.serving.processes import Supervisor
 
     loop = open_home(context)
-    _start_logging()
+    _start_logging(loop.campaign, only or "worker")
     if only:
-        getattr(workers, f"work_on_{only}")(loop)
+        getattr(workers, f"work_on_{only}")(loop, pulse.Worker(loop.campaign, only))
         return
     with up.until_stopped(), Supervisor(logs=None) as supervisor:
         for service in up.workers(loop.campaign):
@@ -132,7 +135,6 @@ def sync(
     )
 
 
-def _start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("sync", "terraloop"):
-        logging.getLogger(package).setLevel(logging.INFO)
+def _start_logging(campaign: "Campaign", process: str | None = None) -> None:
+    secrets = campaign.secrets.model_dump(exclude={"campaign_id"}).values()
+    start_logging(process, secrets)

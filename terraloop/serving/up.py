@@ -9,13 +9,14 @@ from functools import partial
 from filelock import Timeout
 
 from campaign import facts
+from campaign.broker import check_redis
 from campaign.folder import Campaign
-from ml_backend.assist import is_assisted
 from sync.loop import Loop
 from terraloop.errors import UsageError
 from terraloop.serving.addresses import Addresses
 from terraloop.serving.embedded_studio import embedded_studio
 from terraloop.serving.processes import Service, Supervisor
+from terraloop.serving.pulse import kinds_for
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,7 @@ def running(loop: Loop, port: int | None, studio_port: int | None) -> Iterator[R
 
 
 def workers(campaign: Campaign) -> list[Service]:
-    names = [
-        "sync",
-        "training",
-        *["assist"] * is_assisted(campaign.settings.assist),
-    ]
-    return [_command(campaign, name, "worker", "--only", name) for name in names]
+    return [_command(campaign, kind, "worker", "--only", kind) for kind in kinds_for(campaign)]
 
 
 @contextmanager
@@ -85,6 +81,7 @@ def _check(loop: Loop, addresses: Addresses) -> None:
             addresses.listen(addresses.studio_port, "--studio-port").close()
     _ = loop.shapes, loop.strategy  # Loading them checks their names.
     loop.recipe.check()
+    check_redis(loop.campaign)
     with loop.campaign.session() as session:
         if not facts.LIVE_VERSION.get(session):
             loop.kind.learner.prepare(loop.recipe)

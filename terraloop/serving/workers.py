@@ -6,29 +6,37 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from itertools import chain, count, islice
 
-from campaign import facts, queries
-from campaign.activity import Topic, note
-from campaign.folder import Campaign
+from filelock import Timeout
+
+from campaign import queries
+from campaign.broker import REDIS_URL, has_redis
 from imagery.errors import ImageryError
 from ml_backend.assist import KEPT
 from sync import assist, cycle, team
 from sync.attached import cycle as project_cycle
 from sync.export import export
 from sync.loop import Loop
+from sync.maps import Mapping
 from sync.refit import refit
-from sync.rescore import rescore
+from sync.rescore import Questioning, Scoring, rescore
 from sync.retrain import retrain
+from sync.sharing import helping
 from sync.triage.looking import look
-from terraloop.errors import EXPECTED_ERRORS, one_line
+from terraloop.errors import EXPECTED_ERRORS, UsageError, one_line
 from terraloop.serving.addresses import Addresses
+from terraloop.serving.caches import tidy
 from terraloop.serving.connection import connect, projects_of
-from terraloop.serving.job_queue import JobQueue
+from terraloop.serving.job_queue import JobQueue, consume
 from terraloop.serving.model_server import outliner_of
+from terraloop.serving.pulse import Worker
 
 WELCOME_SECONDS = 2  # Label Studio has no webhook for a sign-up.
 RETRY_SECONDS = 30
+FAILED_CHUNK_SECONDS = 1  # Or a worker that cannot read the imagery would take every chunk.
+TIDY_SECONDS = 300
 LOOK_AHEAD_SECONDS = 1
 LOOK_SECONDS = 60  # At tiles for triage, between trainings.
 EXPORT_SHARE = 0.1  # Of the training worker's time, once an export is large enough to matter.
@@ -37,19 +45,21 @@ HOME = 0  # In place of a project's id, for the campaign of personal queues.
 log = logging.getLogger(__name__)
 
 
-def work_on_sync(loop: Loop) -> None:
+def work_on_sync(loop: Loop, worker: Worker) -> None:
     home, addresses = loop.campaign, Addresses.of(loop.campaign)
     channel, projects = connect(home, addresses), projects_of(home, addresses)
     jobs, learning = JobQueue(home, "sync"), JobQueue(home, "training")
 
     def sync(queue: int | None = None) -> None:
-        _attempt(home, "sync", partial(cycle.sync, loop, channel, queue))
+        worker.attempt(home, "sync", partial(cycle.sync, loop, channel, queue))
         learning.wake("learn", HOME)
         if queue is None:
             if loop.settings.export.folder:
                 learning.wake("export", HOME)
+            learning.wake("tidy", HOME)
             for number in home.projects():
                 jobs.wake("project", number)
+                learning.wake("tidy", number)
 
     def project(number: int) -> None:
         def turn() -> None:
@@ -60,7 +70,7 @@ def work_on_sync(loop: Loop) -> None:
                 learning.wake("learn", number)
                 learning.wake("export", number)
 
-        _attempt(home, f"project {number}", turn)
+        worker.attempt(home, f"project {number}", turn)
 
     def welcome() -> None:
         with home.session() as session:
@@ -75,22 +85,18 @@ def work_on_sync(loop: Loop) -> None:
             time.sleep(WELCOME_SECONDS)
 
     cycle.resume(loop, addresses.links.browser_url)
-    jobs.work(
-        {"sync": sync, "project": project, "welcome": partial(_attempt, home, "sign-up", welcome)},
-        on_start=threading.Thread(target=tick, daemon=True).start,
-    )
+    threading.Thread(target=tick, daemon=True).start()
+    worker.start_beating(jobs)
+    sign_up = partial(worker.attempt, home, "sign-up", welcome)
+    jobs.work({"sync": sync, "project": project, "welcome": sign_up})
 
 
-def work_on_training(home: Loop) -> None:
+def work_on_training(home: Loop, worker: Worker) -> None:
     jobs, syncing = JobQueue(home.campaign, "training"), JobQueue(home.campaign, "sync")
-    projects = projects_of(home.campaign, Addresses.of(home.campaign))
+    loop_of = _loops(home)
     rested_at: dict[tuple[str, int], float] = defaultdict(float)
 
-    def loop_of(number: int) -> Loop:
-        return projects.require(number).loop if number else home
-
-    def learn(number: int) -> None:
-        loop = loop_of(number)
+    def learn(loop: Loop, number: int) -> float:
         sync = partial(syncing.wake, *(("project", number) if number else ("sync",)))
 
         def steps() -> None:
@@ -105,24 +111,41 @@ def work_on_training(home: Loop) -> None:
                 jobs.wake("learn", number)
 
         # Each answer wakes this job, and would meet the same failure.
-        is_rested = time.monotonic() >= rested_at["learn", number]
-        if is_rested and not _attempt(loop.campaign, "training", steps):
-            rested_at["learn", number] = time.monotonic() + RETRY_SECONDS
+        return 0 if worker.attempt(loop.campaign, "training", steps) else RETRY_SECONDS
 
-    def keep_export_current(number: int) -> None:
-        loop, began = loop_of(number), time.monotonic()
-        if loop.settings.export.folder and began >= rested_at["export", number]:
-            folder = loop.campaign.folder / loop.settings.export.folder
-            _attempt(loop.campaign, "export", partial(export, loop, folder))
-            took = time.monotonic() - began
-            rested_at["export", number] = began + took / EXPORT_SHARE if took > 1 else 0
+    def keep_export_current(loop: Loop, number: int) -> float:
+        began = time.monotonic()
+        if loop.settings.export.folder:
+            job = partial(export, loop, loop.campaign.folder / loop.settings.export.folder)
+            worker.attempt(loop.campaign, "export", job)
+        took = time.monotonic() - began
+        return took / EXPORT_SHARE - took if took > 1 else 0
 
-    jobs.work(
-        {"learn": learn, "export": keep_export_current}, on_start=partial(jobs.wake, "learn", HOME)
-    )
+    def tidy_up(loop: Loop, number: int) -> float:
+        worker.attempt(loop.campaign, "tidying", partial(tidy, loop.campaign))
+        return TIDY_SECONDS
+
+    def in_turn(name: str, job: Callable[[Loop, int], float], number: int) -> None:
+        """Passed over while another worker is at it, and for the seconds that it last gave."""
+        if time.monotonic() < rested_at[name, number]:
+            return
+        try:
+            loop = loop_of(number)
+            with loop.campaign.lock(f"{name}-job").acquire(blocking=False):
+                rest = job(loop, number)
+                rested_at[name, number] = time.monotonic() + rest
+        except Timeout:
+            pass  # The next sweep wakes it again.
+        except EXPECTED_ERRORS as error:
+            log.warning("The %s job must wait: %s", name, one_line(error))
+
+    by_name = {"learn": learn, "export": keep_export_current, "tidy": tidy_up}
+    jobs.wake("learn", HOME)
+    worker.start_beating(jobs)
+    jobs.work({name: partial(in_turn, name, job) for name, job in by_name.items()})
 
 
-def work_on_assist(loop: Loop) -> None:
+def work_on_assist(loop: Loop, worker: Worker) -> None:
     """Embed the most urgent picture that is not, and then look again."""
     outliner = outliner_of(loop)
     projects = projects_of(loop.campaign, Addresses.of(loop.campaign))
@@ -138,25 +161,29 @@ def work_on_assist(loop: Loop) -> None:
                 continue  # The sync reports it.
         time.sleep(LOOK_AHEAD_SECONDS)
 
+    worker.start_beating()
     while True:
-        if not _attempt(loop.campaign, "click to outline", embed_one):
+        if not worker.attempt(loop.campaign, "click to outline", embed_one):
             time.sleep(RETRY_SECONDS)
 
 
-def _attempt(campaign: Campaign, name: str, job: Callable[[], object]) -> bool:
-    """Run a job, and keep the reason that it failed for `terraloop status`."""
-    problem = None
-    try:
-        job()
-    except EXPECTED_ERRORS as error:
-        problem = one_line(error)
-    except Exception as error:
-        log.exception("The %s job crashed", name)
-        problem = f"{type(error).__name__}. Its traceback is in the worker's log."
-    with campaign.session() as session:
-        if problem != facts.problem(name).get(session):
-            facts.problem(name).set(session, problem)
-            topic = Topic.FAILURE if problem else Topic.RECOVERY
-            note(session, topic, name, problem or "Working again.")
-            log.warning("%s: %s", name.capitalize(), problem or "working again")
-    return problem is None
+def work_on_chunks(home: Loop, worker: Worker) -> None:
+    """Take a share of the scoring and mapping that others have been asked for."""
+    if not has_redis():
+        raise UsageError(f"Chunks are shared through Redis. Set {REDIS_URL}.")
+    import_module("ml_backend.model")  # Now, since the first chunk would be late for it.
+
+    def attempt(job: Callable[[], None]) -> bool:
+        # Whoever offered a chunk that fails does it again, and reports what is wrong with it.
+        if not (has_worked := worker.attempt(None, "chunk", job)):
+            time.sleep(FAILED_CHUNK_SECONDS)
+        return has_worked
+
+    queue = helping(home.campaign, (Mapping, Questioning, Scoring), _loops(home), attempt)
+    worker.start_beating(queue)
+    consume(queue)
+
+
+def _loops(home: Loop) -> Callable[[int], Loop]:
+    projects = projects_of(home.campaign, Addresses.of(home.campaign))
+    return lambda number: projects.require(number).loop if number else home
