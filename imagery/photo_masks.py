@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import shapely
 from PIL import Image
-from pydantic import BaseModel, Field, FiniteFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
 from rasterio.features import rasterize
 from shapely.geometry.base import BaseGeometry
 
@@ -21,16 +22,20 @@ from imagery.pictures import SAME_SHAPE
 from imagery.raster import Placed, open_raster
 
 LABELME = ".json"
+LARGEST_LABELME = 64 * 2**20  # Bytes. It may hold the photo too.
+MOST_POINTS = 200_000
+
+_Pixel = Annotated[float, Field(ge=-1e7, le=1e7)]
 
 
 class _Shape(BaseModel):
     label: str
-    points: list[tuple[FiniteFloat, FiniteFloat]]
+    points: list[tuple[_Pixel, _Pixel]] = Field(max_length=MOST_POINTS, fail_fast=True)
     shape_type: str | None = None
 
 
 class _Labelme(BaseModel):
-    shapes: list[_Shape]
+    shapes: list[_Shape] = Field(fail_fast=True)
     width: PositiveInt = Field(alias="imageWidth")
     height: PositiveInt = Field(alias="imageHeight")
 
@@ -56,6 +61,10 @@ def open_photo_mask(path: Path, photo: Placed, classes: Classes) -> Iterator[Any
 
 def _from_labelme(path: Path, photo: Placed, classes: Classes) -> Mask:
     """Later shapes cover earlier ones, and the rest is of the first class."""
+    if path.stat().st_size > LARGEST_LABELME:
+        raise ImageryError(
+            f"{path} is over {LARGEST_LABELME >> 20} MB. Save it from Labelme without image data."
+        )
     try:
         drawn = _Labelme.model_validate_json(path.read_text("utf-8-sig"))
     except (ValidationError, UnicodeError) as error:

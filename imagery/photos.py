@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 from imagery.errors import ImageryError
 
 SIDE = 512
+MAX_PIXELS = 8192 * 8192  # As decoded. A JPEG is decoded at down to an eighth of its width.
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 DOWN, UP = "down", "up"
 DIRECTIONS = ("north", "south", "east", "west", DOWN, UP)
@@ -57,11 +58,16 @@ def save_copy(file: BinaryIO, name: str, path: Path) -> None:
     """Upright, and at most SIDE pixels long. Of its tags, only the position is kept."""
     try:
         with Image.open(file, formats=("JPEG", "PNG", "WEBP")) as picture:
+            picture.draft(None, (2 * SIDE, 2 * SIDE))
+            if picture.width * picture.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
             tags = Image.Exif()
             tags[ExifTags.IFD.GPSInfo] = picture.getexif().get_ifd(ExifTags.IFD.GPSInfo)
             picture.thumbnail((SIDE, SIDE))
             upright = ImageOps.exif_transpose(picture).convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise ImageryError(f"{name} has over {MAX_PIXELS:,} pixels. Save it smaller.") from error
+    except (OSError, ValueError, SyntaxError) as error:
         raise ImageryError(f"{name} is damaged or is not a photo. Save it as JPEG.") from error
     path.parent.mkdir(parents=True, exist_ok=True)
     upright.save(draft := path.with_suffix(".partial"), "PNG", exif=tags, compress_level=1)

@@ -31,6 +31,8 @@ GDAL_OPTIONS = {
     "GDAL_HTTP_MAX_RETRY": "3",
     "GDAL_HTTP_RETRY_DELAY": "1",
 }
+# Of one read, and of one of the blocks that a file is stored in.
+MOST_PIXELS, MOST_BYTES = 16384 * 16384, 2 * 2**30
 CLASS_BAND = "class"  # The first band of a map, and the only one that is read as a mask.
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
@@ -78,6 +80,7 @@ class Raster:
 
     def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """Pixels as (bands, height, width), and which of them hold data."""
+        _check_size(self.name, self._source, window.height, window.width)
         part = rasterio.windows.Window(*window)
         with _unreadable(self.name):
             bands = self._view.read(self.indexes, window=part)
@@ -112,6 +115,7 @@ def open_raster(
             target = Path(address).absolute() if is_path(address) else address
             source = view = stack.enter_context(rasterio.open(target))
             _check_bands(name, source)
+            _check_size(name, source, *source.block_shapes[0])
             grid = own_grid(source)
             value = untagged_fill(source) if fill == "auto" else fill
             if grid.transform != source.transform:  # It is placed by control points.
@@ -132,6 +136,17 @@ def _check_bands(name: str, source: Any) -> None:
         raise ImageryError(f"{name} holds no bands. Save the layer you want as a GeoTIFF.")
     if source.dtypes[0].startswith("complex"):
         raise ImageryError(f"{name} holds complex numbers. Save their amplitude as a GeoTIFF.")
+
+
+def _check_size(name: str, source: Any, height: int, width: int) -> None:
+    """A file of a few bytes can declare any size."""
+    depth = source.count * np.dtype(source.dtypes[0]).itemsize
+    if height * width > min(MOST_PIXELS, MOST_BYTES // depth):
+        raise ImageryError(
+            f"{name} would be read {width} x {height} pixels at once, which is over "
+            f"{MOST_PIXELS:,} pixels or {MOST_BYTES >> 30} GB. Cut it into smaller files or, if it "
+            "is a scene, save it as a tiled GeoTIFF."
+        )
 
 
 def _warped(source: Any, grid: Grid | None, is_mask: bool, fill: float | None) -> Any:

@@ -63,7 +63,7 @@ class Choose:
         if ticks in ([], [CANNOT_TELL]):
             return None
         if len(ticks) > 1 or ticks[0] not in (shown := list(map(literal, self.legend))):
-            raise ResultError(f"the answer {ticks} is not one of {list(self.legend)}")
+            raise ResultError(f"the answer {ticks!s:.80} is not one of {list(self.legend)}")
         return np.full((1, 1), shown.index(ticks[0]), np.uint8)
 
     def to_result(self, value: Mask) -> Result:

@@ -12,6 +12,7 @@ from label_configs.errors import ConfigError, ResultError
 from label_configs.prompts import Prompt
 from label_configs.question import Question
 from label_configs.results import Mask, Result, Shape, Tool, parse, ticks_of
+from label_configs.text import storable
 from label_configs.tracing import Pen, trace
 
 DRAWING = "drawing"
@@ -65,7 +66,7 @@ class Choice:
         if not ticks:
             return None
         if (ticked := " + ".join(sorted(ticks))) not in self.legend:
-            raise ResultError(f"the choice {ticked!r} is not one of {list(self.legend)}")
+            raise ResultError(f"the choice {ticked!r:.80} is not one of {list(self.legend)}")
         return np.full((1, 1), self.legend.index(ticked), np.uint8)
 
     def to_result(self, value: Mask) -> Result:
@@ -111,7 +112,7 @@ class ProjectConfig:
     def links(self, data: Mapping[str, object]) -> list[str]:
         """A task's image addresses. One that it lacks is empty."""
         found = (_lookup(data, name) or data.get(UNNAMED_FIELD) for name in self.fields)
-        return [link.strip() if isinstance(link, str) else "" for link in found]
+        return [storable(link).strip() if isinstance(link, str) else "" for link in found]
 
 
 @dataclass(frozen=True)

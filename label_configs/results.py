@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from enum import StrEnum, auto
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AliasChoices, BaseModel, Field, PositiveInt, TypeAdapter, ValidationError
+from pydantic import AliasChoices, BaseModel, FailFast, Field, TypeAdapter, ValidationError
 
 from label_configs.errors import ResultError
 
@@ -16,7 +16,13 @@ Shape = tuple[int, int]
 Result = list[dict[str, Any]]
 """As it is sent."""
 
+MOST_REGIONS = 10_000
+MOST_POINTS = 200_000  # Of all the polygons and vectors of one result.
+
 Percent = Annotated[float, Field(ge=-1e6, le=1e6)]
+Side = Annotated[int, Field(gt=0, lt=2**31)]
+T = TypeVar("T")
+Items = Annotated[list[T], FailFast()]  # An error for each bad item would dwarf the input.
 
 
 class Tool(StrEnum):
@@ -51,15 +57,15 @@ class Vertex(Point, frozen=True):
 class Value(BaseModel, frozen=True):
     """What a region holds. Positions and sizes are percentages of the image."""
 
-    choices: list[str] = []
-    labels: list[str] = Field(
+    choices: Items[str] = []
+    labels: Items[str] = Field(
         default=[],
         validation_alias=AliasChoices(*(f"{tag}labels" for tag in (*Tool, "keypoint", ""))),
     )
     rle: Any = None
     png: str | None = Field(default=None, alias="imageDataURL")
-    points: list[tuple[Percent, Percent]] = []
-    vertices: list[Vertex] = []
+    points: Items[tuple[Percent, Percent]] = []
+    vertices: Items[Vertex] = []
     closed: bool = False
     x: Percent = 0
     y: Percent = 0
@@ -80,8 +86,8 @@ class Region(BaseModel, frozen=True):
     origin: str | None = None
     is_positive: bool = True  # Of a click.
     value: Value = Field(default_factory=Value)
-    original_width: PositiveInt | None = None
-    original_height: PositiveInt | None = None
+    original_width: Side | None = None
+    original_height: Side | None = None
 
     @property
     def tool(self) -> Tool | None:
@@ -92,11 +98,13 @@ class Region(BaseModel, frozen=True):
         return next(iter(self.value.labels), None)
 
 
-_RESULT = TypeAdapter(list[Region])
+_RESULT = TypeAdapter(Items[Region])
 
 
 def parse(result: object) -> list[Region]:
     """The `result` of an annotation or a prediction."""
+    if isinstance(result, list):
+        _check_size(result)
     try:
         return _with_separate_labels(_RESULT.validate_python(result))
     except ValidationError as error:
@@ -108,6 +116,15 @@ def parse(result: object) -> list[Region]:
 
 def ticks_of(regions: Sequence[Region], control: str) -> list[str]:
     return [c for region in regions if region.from_name == control for c in region.value.choices]
+
+
+def _check_size(result: Sequence[object]) -> None:
+    if len(result) > MOST_REGIONS:
+        raise ResultError(f"the result has over {MOST_REGIONS:,} regions")
+    values = (item.get("value") for item in result if isinstance(item, dict))
+    paths = (v.get(name) for v in values if isinstance(v, dict) for name in ("points", "vertices"))
+    if sum(len(path) for path in paths if isinstance(path, list)) > MOST_POINTS:
+        raise ResultError(f"the result has over {MOST_POINTS:,} points")
 
 
 def _with_separate_labels(regions: Sequence[Region]) -> list[Region]:

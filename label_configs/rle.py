@@ -19,6 +19,7 @@ Integers = NDArray[np.int64]
 CHANNELS = 4
 HEADER_BITS = 53
 MAX_PIXELS = 8192 * 8192
+MAX_BYTES = 4 * 2**20  # Pure noise on 1024 x 1024 pixels takes 1.5 MB.
 
 # With this width every block that we write is three whole bytes, so no bits need packing.
 _WIDTH = 13
@@ -111,6 +112,8 @@ def guess_shape(rle: Sequence[int]) -> tuple[int, int]:
 
 def _as_bytes(rle: Sequence[int]) -> bytes:
     try:
+        if len(rle) > MAX_BYTES:
+            raise ResultError(f"a brush region is over {MAX_BYTES >> 20} MB")
         return bytes(list(rle))
     except (TypeError, ValueError) as error:
         raise ResultError("a brush region is not a list of bytes") from error

@@ -11,6 +11,7 @@ from label_configs.choose import CONTROL
 from label_configs.errors import ResultError
 from label_configs.question import Framing
 from label_configs.results import Mask, Result, Shape, parse, ticks_of
+from label_configs.text import storable
 
 NO, YES, MAYBE = "No", "Yes", "Maybe"
 ANY_PILE = "Any pile"
@@ -44,7 +45,7 @@ class Verify:
     def from_result(self, result: object, shape: Shape) -> Mask | None:
         ticks = ticks_of(parse(result), CONTROL)
         if ticks not in ([], [MAYBE], [YES], [NO]):
-            raise ResultError(f"the answer {ticks} is not {YES}, {NO} or {MAYBE}")
+            raise ResultError(f"the answer {ticks!s:.80} is not {YES}, {NO} or {MAYBE}")
         return None if ticks in ([], [MAYBE]) else np.full((1, 1), ticks == [YES], np.uint8)
 
     def to_result(self, value: Mask) -> Result:
@@ -65,6 +66,6 @@ def captions(ask: str, where: str, piles: Sequence[str], *, is_card: bool) -> di
 
 def chosen_pile(result: object) -> str | None:
     try:
-        return next(iter(ticks_of(parse(result), "pile")), None)
+        return next(map(storable, ticks_of(parse(result), "pile")), None)
     except ResultError:
         return None
