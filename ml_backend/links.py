@@ -4,6 +4,8 @@ import hmac
 from dataclasses import dataclass, field
 from typing import Literal
 
+from werkzeug.datastructures import Authorization
+
 Hook = Literal["queue", "project"]
 
 
@@ -11,6 +13,12 @@ Hook = Literal["queue", "project"]
 class Credentials:
     user: str
     password: str = field(repr=False)
+
+    def match(self, header: str) -> bool:
+        """Whether an Authorization header holds them."""
+        given = Authorization.from_header(header)
+        told = f"{given.username}:{given.password}" if given else ""
+        return hmac.compare_digest(told.encode(), f"{self.user}:{self.password}".encode())
 
 
 @dataclass(frozen=True)

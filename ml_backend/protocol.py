@@ -1,6 +1,5 @@
 """Label Studio's ML backend protocol. It waits 1 s for health, 3 s for setup and else 100 s."""
 
-import hmac
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +13,7 @@ from ml_backend.links import Credentials
 Body = TypeVar("Body", bound=BaseModel)
 
 LARGEST_ID = 2**63 - 1
+LARGEST_REQUEST = 2**28  # Bytes. Retrieve Predictions sends every task, with its annotations.
 
 
 class Caller(BaseModel, frozen=True):
@@ -94,12 +94,9 @@ def create_blueprint(name: str, credentials: Credentials, backend: Backend) -> B
 
     @routes.before_request
     def authenticate() -> None:
-        given = request.authorization
-        if request.endpoint != f"{name}.health" or given:
-            told = f"{given.username}:{given.password}" if given else ""
-            expected = f"{credentials.user}:{credentials.password}"
-            if not hmac.compare_digest(told.encode(), expected.encode()):
-                abort(401)
+        given = request.headers.get("Authorization", "")
+        if (request.endpoint != f"{name}.health" or given) and not credentials.match(given):
+            abort(401)
 
     @routes.get("/health")
     def health() -> dict[str, str]:
