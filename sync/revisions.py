@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
 from campaign.queries import choice_of
-from campaign.schema import Answer, Assignment
+from campaign.schema import Answer, Assignment, Deletion
 from campaign.states import Delivery, Outcome, Purpose, Staleness
 from label_configs.errors import ResultError
 from label_configs.results import Mask
@@ -24,7 +24,10 @@ log = logging.getLogger(__name__)
 
 
 def record(loop: Loop, session: Session, assignment: Assignment, task: Task, now: datetime) -> int:
-    """Store what is new, edited or deleted among a task's submissions. Gives how many."""
+    """Store what is new or edited among a task's submissions, and give how many.
+
+    What is deleted is left for `sync.deletions` to judge.
+    """
     if assignment.purpose == Purpose.CARD:
         if task.submissions:
             assignment.delivery = Delivery.ANSWERED
@@ -36,10 +39,14 @@ def record(loop: Loop, session: Session, assignment: Assignment, task: Task, now
         .order_by(Answer.revision)
     )
     latest = {answer.submission: answer for answer in history}
+    noticed = select(Deletion).where(Deletion.answer_id.in_([a.id for a in latest.values()]))
+    deletions = {each.answer_id: each for each in session.scalars(noticed)} if latest else {}
 
     revisions = []
     for submission in task.submissions:
         last = latest.pop(submission.id, None)
+        if last and last.id in deletions:  # Label Studio has been restored from a backup.
+            session.delete(deletions[last.id])
         if last is None or _differs(last, submission) or last.outcome == Outcome.UNREADABLE:
             # An edit stays its first author's answer, whoever made it.
             author = last.annotator if last else annotator_named(session, submission.author, now)
@@ -53,29 +60,22 @@ def record(loop: Loop, session: Session, assignment: Assignment, task: Task, now
             answer.by_expert = is_experts or submission.starred
             answer.submission, answer.revision = submission.id, last.revision + 1 if last else 1
             revisions.append(answer)
-    revisions += [
-        Answer(
-            annotator_id=gone.annotator_id,
-            submission=gone.submission,
-            revision=gone.revision + 1,
-            outcome=Outcome.DELETED,
-            submitted_at=now,
-        )
-        for gone in latest.values()
-        if gone.outcome != Outcome.DELETED
-    ]
-
     for answer in revisions:
-        answer.entry_id, answer.assignment_id = assignment.entry_id, assignment.id
-        answer.task = task.id
-        session.add(answer)
-        _count_one(session, answer)
+        add_revision(session, assignment, task.id, answer)
     if revisions:
-        assignment.entry.staleness = Staleness.URGENT
-        # A task whose answers are all deleted is served again.
-        assignment.delivery = Delivery.ANSWERED if task.submissions else Delivery.WAITING
-        assignment.task = task.id
+        assignment.delivery, assignment.task = Delivery.ANSWERED, task.id
+    # What comes of these depends on how many others went with them.
+    for gone in latest.values():
+        if gone.outcome != Outcome.DELETED and gone.id not in deletions:
+            session.add(Deletion(answer=gone, at=now))
     return len(revisions)
+
+
+def add_revision(session: Session, assignment: Assignment, task: str, answer: Answer) -> None:
+    answer.entry_id, answer.assignment_id, answer.task = assignment.entry_id, assignment.id, task
+    session.add(answer)
+    _count_one(session, answer)
+    assignment.entry.staleness = Staleness.URGENT
 
 
 def _differs(last: Answer, submission: Submission) -> bool:

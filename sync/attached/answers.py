@@ -17,6 +17,7 @@ from campaign.states import Delivery, Purpose, Stage, Staleness
 from label_configs.errors import ResultError
 from label_configs.project_config import DRAWING, PRELABEL_ID
 from label_configs.results import Mask, parse
+from sync import deletions
 from sync.attached.prelabels import Prelabels
 from sync.attached.projects import Served
 from sync.channels.protocol import Submission, Task
@@ -44,6 +45,8 @@ def record_answers(served: Served, session: Session) -> int:
                 revisions += _record(served, session, task, entry, submissions)
             task.pulled = None
         session.commit()
+    revisions += len(deletions.judge(session, datetime.now(UTC), deletions.PROJECT))
+    session.commit()
     if len(queries.annotators(session)) > people:
         queries.mark_stale(session, Staleness.BACKLOG, Entry.stage == Stage.STALLED)
     return revisions

@@ -13,8 +13,10 @@ from campaign.schema import Entry, ProjectTask
 from campaign.states import Stage
 from imagery.matching import parent_scene
 from label_configs.links import file_name
+from sync import deletions
 from sync.attached.projects import Served
-from sync.channels.studio import SLOWEST_COMMIT, TIME_FORMAT, StudioTask
+from sync.channels.studio import SLOWEST_COMMIT, TIME_FORMAT
+from sync.channels.tasks import StudioTask
 
 BATCH = 500
 
@@ -40,6 +42,7 @@ def mirror(served: Served, session: Session, *, whole: bool = False) -> None:
 
 def forget(session: Session, deleted: Sequence[int]) -> None:
     """Take deleted tasks out of the pool. Their answers and labels stay."""
+    deletions.of_tasks(session, deletions.PROJECT, len(deleted))
     for start in range(0, len(deleted), BATCH):
         gone = ProjectTask.id.in_(deleted[start : start + BATCH])
         session.execute(update(ProjectTask).where(gone).values(is_deleted=True))

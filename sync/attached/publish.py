@@ -6,7 +6,7 @@ from dataclasses import replace
 from http import HTTPStatus
 from time import monotonic
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from campaign import facts
@@ -15,7 +15,7 @@ from campaign.schema import ProjectTask, Request, Version
 from campaign.states import Role
 from label_configs.results import Result
 from sync.attached import order
-from sync.attached.mirror import forget
+from sync.attached.mirror import BATCH, forget
 from sync.attached.prelabels import Prelabels, is_shown
 from sync.attached.projects import Served
 from sync.channels.studio import RefusedError
@@ -30,7 +30,14 @@ log = logging.getLogger(__name__)
 
 def note_requests(session: Session) -> None:
     """Take over what the backend has answered, and what it has left to be pushed."""
-    is_read = Request.id <= (session.scalar(select(func.max(Request.id))) or 0)
+    # By their ids: on a database server, a lower id may be committed after a higher one.
+    ids = session.scalars(select(Request.id).order_by(Request.id)).all()
+    for start in range(0, len(ids), BATCH):
+        _note(session, Request.id.in_(ids[start : start + BATCH]))
+    session.commit()
+
+
+def _note(session: Session, is_read: ColumnElement[bool]) -> None:
     for ranking in session.scalars(select(Request.ranking).where(is_read).distinct()).all():
         asked = select(Request.task).where(is_read, Request.ranking == ranking)
         tasks = update(ProjectTask).where(ProjectTask.id.in_(asked))
@@ -41,7 +48,6 @@ def note_requests(session: Session) -> None:
                 tasks.where(order.is_unplaced(ranking)).values(ranking=ranking, place=None)
             )
     session.execute(delete(Request).where(is_read))
-    session.commit()
 
 
 def publish(served: Served, session: Session, version_in_use: str, deadline: float) -> bool:

@@ -2,22 +2,18 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from time import monotonic
 from typing import Any
 
 from label_configs.question import Form
+from label_configs.text import storable
 from ml_backend.links import Links
 from sync.channels.projects import MODEL_VERSION, arrange, project_id
 from sync.channels.protocol import Collected, Offer, QueueSpec, Task
-from sync.channels.studio import (
-    ONCE,
-    SLOWEST_COMMIT,
-    TIME_FORMAT,
-    Filter,
-    RefusedError,
-    Studio,
-    StudioTask,
-)
+from sync.channels.studio import ONCE, SLOWEST_COMMIT, TIME_FORMAT, RefusedError, Studio
+from sync.channels.tasks import Filter, StudioTask
 from sync.errors import ChannelError
 
 REPAIRS = 3
@@ -50,8 +46,8 @@ class PersonalQueues:
         keys = [Filter("data.key", "regex", "String", "|".join(by_key))]
         for _ in range(1 + REPAIRS):
             # Looked up first, because an earlier import may have landed without our hearing.
-            found = self._studio.tasks(project, keys, "predictions")
-            tasks = {task.data["key"]: task for task in found}
+            found = self._tasks(address, keys, "predictions")
+            tasks = {key: task for task in found if (key := str(task.data["key"])) in by_key}
             ids = {key: str(task.id) for key, task in tasks.items()}
             absent = [offer for offer in offers if offer.key not in tasks]
             repairs = [
@@ -90,24 +86,30 @@ class PersonalQueues:
             self._studio.update_task(task, is_labeled=True)
 
     def peek(self, address: str, tasks: Collection[str]) -> Sequence[Task]:
-        return list(map(self._parse, self._tasks(address, [_among(tasks)])))
+        return list(map(self._parse, self._tasks(address, [Filter.among(tasks)])))
 
     def collect(self, address: str, cursor: str | None, waiting: Collection[str]) -> Collected:
         newest = datetime.fromisoformat(cursor) if cursor else datetime(2000, 1, 1, tzinfo=UTC)
         since = (newest - SLOWEST_COMMIT).astimezone(UTC).strftime(TIME_FORMAT)
         any_of = [Filter("updated_at", "greater", "Datetime", since)]
         if waiting:
-            any_of.append(_among(waiting))
+            any_of.append(Filter.among(waiting))
+        began = monotonic()
         found = self._tasks(address, any_of)
+        # A task on an early page may have changed again before the last page was read.
+        took = timedelta(seconds=monotonic() - began)
         tasks = [self._parse(task) for task in found]
-        return Collected(tasks, max([newest, *(task.updated_at for task in found)]).isoformat())
+        return Collected(tasks, max([newest, *(t.updated_at - took for t in found)]).isoformat())
 
-    def _tasks(self, address: str, any_of: Sequence[Filter]) -> Sequence[StudioTask]:
+    def _tasks(
+        self, address: str, any_of: Sequence[Filter], nested: str = "annotations"
+    ) -> Sequence[StudioTask]:
         try:
-            return self._studio.tasks(project_id(address), any_of, "annotations")
-        except RefusedError:
-            # The project may be gone. The next `open` finds out, and makes another.
-            self._arranged.pop(address, None)
+            return self._studio.tasks(project_id(address), any_of, nested)
+        except RefusedError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                # The project may be gone. The next `open` finds out, and makes another.
+                self._arranged.pop(address, None)
             raise
 
     def _task(self, question: Form, offer: Offer) -> dict[str, Any]:
@@ -120,11 +122,8 @@ class PersonalQueues:
     def _parse(self, task: StudioTask) -> Task:
         # Anyone can star their own answer, which must not make it the truth.
         submissions = [replace(self._studio.submission(a), starred=False) for a in task.annotations]
-        return Task(str(task.id), str(task.data.get("key")), not task.is_labeled, submissions)
-
-
-def _among(tasks: Collection[str]) -> Filter:
-    return Filter("id", "in_list", "Number", [int(task) for task in tasks])
+        key = storable(str(task.data.get("key")))
+        return Task(str(task.id), key, not task.is_labeled, submissions)
 
 
 def _prediction(offer: Offer) -> dict[str, Any]:

@@ -32,14 +32,14 @@ def arrange(
     """Find or create the queue's project, bring its settings up to date, and give its address."""
     marker = f"{MARKER}{campaign_id}/{queue.id}]"
     settings = _settings(queue, marker, links.own_page)
-    projects = studio.projects()
+    known = studio.projects(project_id(address)) if address else []
     # By its marker as well, in case we were killed between creating it and noting that.
-    ours = [p for p in projects if _address(p) == address] or [
-        p for p in projects if marker in (p.description or "")
+    ours = [p for p in known if _address(p) == address] or [
+        p for p in studio.projects() if marker in (p.description or "")
     ]
     with studio.api() as api:
         if ours:
-            project = ours[-1]
+            project = ours[0]
             api.projects.update(project.id, **settings)
         else:
             project = api.projects.create(**settings, request_options=ONCE)

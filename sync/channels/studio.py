@@ -1,9 +1,9 @@
-"""A connection to Label Studio: its errors in plain words, and its tasks parsed at the edge."""
+"""A connection to Label Studio: its errors in plain words, and listings that skip no row."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
@@ -13,13 +13,18 @@ from typing import Any
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
+from label_studio_sdk.core.parse_error import ParsingError
 from label_studio_sdk.core.request_options import RequestOptions
-from pydantic import BaseModel
+from pydantic import ValidationError
 
 from sync.channels.protocol import Submission
+from sync.channels.tasks import Annotation, Filter, StoredPrediction, StudioTask, TaskPage
+from sync.channels.transport import Renewal, TooLargeError, guard
 from sync.errors import ChannelError
 
 PAGE = 100  # The most projects that Label Studio gives at once.
+LISTING_PAGE = 1000  # Tasks without their annotations are small.
+SECONDS = 60  # To connect, and between any two parts of a reply.
 # The SDK repeats a request after a server error, which would create things twice.
 ONCE = RequestOptions(max_retries=0)
 # A write is stamped when it starts and visible when it commits, so each pull looks back this far.
@@ -31,49 +36,6 @@ class RefusedError(ChannelError):
     def __init__(self, message: str, status: int | None) -> None:
         super().__init__(message)
         self.status = status
-
-
-class Annotation(BaseModel, frozen=True):
-    id: int
-    completed_by: int | None
-    result: Any
-    was_cancelled: bool
-    ground_truth: bool
-    lead_time: float | None
-    updated_at: datetime
-
-
-class StoredPrediction(BaseModel, frozen=True):
-    id: int
-    model_version: str | None
-    score: float | None
-
-
-class StudioTask(BaseModel, frozen=True):
-    id: int
-    data: dict[str, Any]
-    updated_at: datetime
-    is_labeled: bool
-    annotations: list[Annotation] = []
-    predictions: list[StoredPrediction] = []
-    overlap: int = 1
-    total_annotations: int = 0
-    cancelled_annotations: int = 0
-
-
-class _TaskPage(BaseModel):
-    tasks: list[StudioTask]
-    total: int
-
-
-@dataclass(frozen=True)
-class Filter:
-    """A condition in the Data Manager's query language."""
-
-    field: str
-    operator: str
-    type: str
-    value: object
 
 
 class Studio:
@@ -90,10 +52,12 @@ class Studio:
         self.clock = datetime.now(UTC)  # Its own, at its last reply.
         self._token = token
         self._http = httpx.Client(
-            timeout=60,
+            timeout=SECONDS,
+            auth=Renewal(self._renewed),
+            headers={"Accept-Encoding": "identity"},  # Or the limit on replies would not hold.
             follow_redirects=True,
             trust_env=through_proxy,
-            event_hooks={"response": [self._read_clock]},
+            event_hooks={"response": [self._inspect]},
         )
         self._client: LabelStudio | None = None
         self._emails: dict[int, str] = {}
@@ -105,8 +69,9 @@ class Studio:
         Untyped, since the SDK's types describe the paid edition's replies and not these.
         """
         try:
+            # Without the slash, it would drop the end of a path when it renews the token.
             self._client = self._client or LabelStudio(
-                base_url=self.url, api_key=self._token, httpx_client=self._http
+                base_url=f"{self.url}/", api_key=self._token, httpx_client=self._http
             )
             yield self._client
         except (httpx.LocalProtocolError, UnicodeEncodeError):
@@ -119,7 +84,7 @@ class Studio:
             ) from error
         except ApiError as error:
             raise self._refusal(error.status_code, error.body) from None
-        except json.JSONDecodeError:
+        except (json.JSONDecodeError, UnicodeError, RecursionError, ParsingError, ValidationError):
             raise self._refusal(None, None) from None
 
     def invite_path(self) -> str:
@@ -145,33 +110,43 @@ class Studio:
             starred=annotation.ground_truth,
         )
 
-    def projects(self) -> list[Any]:
-        """The id, description and creation time of every project."""
+    def projects(self, *ids: int) -> list[Any]:
+        """The id, description and creation time of these projects, or else of all, by id."""
         with self.api() as api:
-            listing = partial(api.projects.list, include="id,created_at,description")
-            found: list[Any] = []
+            listing = partial(
+                api.projects.list,
+                ids=",".join(map(str, ids)) or None,
+                include="id,created_at,description",
+                ordering="id",
+                page_size=PAGE,
+            )
             # Paged by hand: the SDK asks for one page too many, and takes any 404 for the end.
-            while True:
-                page = listing(page=len(found) // PAGE + 1, page_size=PAGE)
-                found += page.items
-                if len(page.items) < PAGE or len(found) >= page.response.count:
-                    return found
+            first = listing(page=1)
+            found = list(first.items)
+            for number in range(2, math.ceil(first.response.count / PAGE) + 1):
+                found += (page := listing(page=number)).items
+                if page.response.count < first.response.count:
+                    raise ChannelError("A project was deleted while they were listed. Try again.")
+            return found
 
     def tasks(self, project: int, any_of: Sequence[Filter], nested: str) -> list[StudioTask]:
         """Tasks by id, with their "annotations" or the versions of their "predictions"."""
         inner = (Annotation if nested == "annotations" else StoredPrediction).model_fields
-        found: list[StudioTask] = []
-        while True:
-            number = len(found) // PAGE + 1
-            page = self._page(project, "or", any_of, [nested, *inner], number, PAGE)
-            found += page.tasks
-            if len(page.tasks) < PAGE or len(found) >= page.total:
-                return found
+        fields, first = [nested, *inner], list[StudioTask]()
+        with suppress(TooLargeError):
+            page = self._page(project, "or", any_of, fields, PAGE)
+            if len(first := page.tasks) >= page.total:
+                return first
+        # A query has one conjunction, so each condition goes on by itself.
+        last = first[-1].id if first else 0
+        pages = (page for one in any_of for page in self._walk(project, [one], fields, PAGE, last))
+        rest = {task.id: task for page in pages for task in page}
+        return [*first, *(rest[number] for number in sorted(rest))]
 
-    def first_tasks(self, project: int, all_of: Sequence[Filter], count: int) -> list[StudioTask]:
+    def task_pages(self, project: int, all_of: Sequence[Filter]) -> Iterator[list[StudioTask]]:
         """By id, with their overlap and counts."""
         counts = ["overlap", "total_annotations", "cancelled_annotations"]
-        return self._page(project, "and", all_of, counts, 1, count).tasks
+        return self._walk(project, all_of, counts, LISTING_PAGE)
 
     def update_task(self, task: int | str, **fields: object) -> bool:
         """False if it has been deleted."""
@@ -204,11 +179,38 @@ class Studio:
         headers = {"Accept-Encoding": "identity"}
         if not self.serves(url):
             return _strangers().stream("GET", url, headers=headers, timeout=seconds)
-        with self.api() as api:
-            headers["Authorization"] = api._client_wrapper.get_headers()["Authorization"]
+        headers["Authorization"] = self._authorization()
         return self._http.stream(
             "GET", url, headers=headers, timeout=seconds, follow_redirects=False
         )
+
+    def _walk(
+        self,
+        project: int,
+        all_of: Sequence[Filter],
+        fields: Sequence[str],
+        most: int,
+        last: int = 0,
+    ) -> Iterator[list[StudioTask]]:
+        """By id and not by page number, so that a deletion meanwhile hides no other task.
+
+        A short page is not the end, since a server may have a lower limit of its own.
+        """
+        size = most
+        while True:
+            filters = [*all_of, Filter("id", "greater", "Number", last)]
+            try:
+                page = self._page(project, "and", filters, fields, size)
+            except TooLargeError:
+                if size > 1:
+                    size = max(1, size // 10)
+                    continue
+                page = self._page(project, "and", filters, [f for f in fields if f != "result"], 1)
+            if page.tasks:
+                yield page.tasks
+            if not 0 < len(page.tasks) < page.total:
+                return
+            last, size = page.tasks[-1].id, min(most, 2 * size)
 
     def _page(
         self,
@@ -216,9 +218,8 @@ class Studio:
         conjunction: str,
         filters: Sequence[Filter],
         fields: Sequence[str],
-        number: int,
         size: int,
-    ) -> _TaskPage:
+    ) -> TaskPage:
         items = [
             {"filter": f"filter:tasks:{f.field}", "operator": f.operator}
             | {"type": f.type, "value": f.value}
@@ -227,11 +228,22 @@ class Studio:
         query = {"filters": {"conjunction": conjunction, "items": items}, "ordering": ["tasks:id"]}
         # One list of names trims both the task and what is nested in it.
         include = ",".join(["id", "data", "updated_at", "is_labeled", *fields])
-        chosen = {"project": project, "query": json.dumps(query), "page": number, "page_size": size}
+        chosen = {"project": project, "query": json.dumps(query), "page_size": size}
         form = {"include": include, "fields": "all", "resolve_uri": False}
-        return _TaskPage.model_validate(self.call("GET", "api/tasks/", params=chosen | form))
+        with self.api():
+            return TaskPage.model_validate(self.call("GET", "api/tasks/", params=chosen | form))
 
-    def _read_clock(self, reply: httpx.Response) -> None:
+    def _authorization(self) -> str:
+        with self.api() as api:
+            return str(api._client_wrapper.get_headers()["Authorization"])
+
+    def _renewed(self) -> str:
+        self._client = None
+        return self._authorization()
+
+    def _inspect(self, reply: httpx.Response) -> None:
+        if reply.url.path.startswith(httpx.URL(f"{self.url}/api/").path):
+            guard(reply)
         date = reply.headers.get("date")
         self.clock = parsedate_to_datetime(date) if date else datetime.now(UTC)
 
@@ -241,6 +253,8 @@ class Studio:
                 f"Label Studio at {self.url} refused the token. Set LABEL_STUDIO_API_KEY to a "
                 "current one from its Account & Settings page; legacy tokens are off by default."
             )
+        elif status == HTTPStatus.TOO_MANY_REQUESTS:
+            message = f"{self.url} limits how often it is called. Raise that limit for Terraloop."
         elif isinstance(body, dict):
             detail = str(body.get("validation_errors") or body.get("detail") or body)[:300]
             message = f"Label Studio at {self.url} answered {status}: {detail}. See its log."

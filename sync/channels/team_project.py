@@ -11,10 +11,9 @@ from pydantic import BaseModel
 
 from label_configs.results import Result
 from sync.channels.protocol import Submission
-from sync.channels.studio import ONCE, PAGE, Filter, RefusedError, Studio, StudioTask
+from sync.channels.studio import ONCE, PAGE, RefusedError, Studio
+from sync.channels.tasks import Filter, StudioTask
 from sync.errors import ChannelError
-
-LISTING_PAGE = 1000  # Tasks without their annotations are small.
 
 
 class Description(BaseModel, frozen=True, extra="allow"):
@@ -77,15 +76,7 @@ class TeamProject:
     def changed_tasks(self, since: str | None) -> Iterator[list[StudioTask]]:
         """Pages of tasks, without their annotations."""
         changed = [Filter("updated_at", "greater", "Datetime", since)] if since else []
-        last = 0
-        # By id and not by page, so that a deletion meanwhile hides no other task.
-        while page := self.studio.first_tasks(
-            self.id, [*changed, Filter("id", "greater", "Number", last)], LISTING_PAGE
-        ):
-            yield page
-            if len(page) < LISTING_PAGE:
-                return
-            last = page[-1].id
+        return self.studio.task_pages(self.id, changed)
 
     def submissions(self, tasks: Collection[int]) -> dict[int, list[Submission]]:
         found = self._with("annotations", tasks)
@@ -146,4 +137,4 @@ class TeamProject:
     def _with(self, nested: str, tasks: Collection[int]) -> Iterator[StudioTask]:
         ids = iter(tasks)
         while some := list(islice(ids, PAGE)):
-            yield from self.studio.tasks(self.id, [Filter("id", "in_list", "Number", some)], nested)
+            yield from self.studio.tasks(self.id, [Filter.among(some)], nested)

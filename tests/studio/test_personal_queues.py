@@ -15,8 +15,9 @@ import httpx
 import numpy as np
 import pytest
 
+from campaign import facts
 from campaign.folder import Campaign
-from campaign.schema import Answer
+from campaign.schema import Answer, Label
 from campaign.settings import Settings
 from label_configs.outline_change import OutlineChange
 from sync import cycle, intake
@@ -25,12 +26,15 @@ from sync.channels.personal_queues import PersonalQueues
 from sync.channels.projects import project_id
 from sync.channels.protocol import Offer, QueueSpec
 from sync.channels.studio import Studio
+from sync.channels.tasks import LEFT_BEHIND
 from sync.errors import ChannelError
 from terraloop.demo.account import Account
 from tests.support.bench import new_loop
+from tests.support.faults.proxy import proxy_to
 from tests.support.rasters import chips
 from tests.support.servers import eventually, free_ports, terraloop, up
 from tests.support.studio import stock_studio
+from tests.support.team import delete_all
 
 QUESTION = OutlineChange("Outline it.")
 PRELABEL = QUESTION.to_result(np.eye(64, dtype=np.uint8))
@@ -103,6 +107,7 @@ def test_offers_are_served_in_order_and_never_doubled(connect, new_queue, admin)
 
 def test_new_edited_skipped_and_deleted_answers_are_all_collected(connect, new_queue, monkeypatch):
     monkeypatch.setattr(studio_module, "PAGE", 2)
+    monkeypatch.setattr("sync.channels.personal_queues.monotonic", lambda: 0)
     person, _, address = new_queue()
     channel = connect()
     ids = list(channel.offer(address, QUESTION, offers(4)).values())
@@ -148,6 +153,90 @@ def test_a_twin_task_is_withdrawn(connect, addresses, admin, tmp_path):
     cycle.sync(loop, channel)
     person.submit(task["id"], [])
     assert person.next_task() is None
+
+
+def test_a_deletion_between_pages_and_a_servers_own_page_limit_hide_no_task(
+    connect, new_queue, admin, monkeypatch
+):
+    _, _, address = new_queue()
+    channel, whole = connect(), Studio._page
+    ids = list(channel.offer(address, QUESTION, offers(5)).values())
+
+    def short_page(*arguments):
+        page = whole(*arguments[:-1], 2)
+        admin.delete(f"/api/tasks/{ids[0]}/")
+        return page
+
+    monkeypatch.setattr(Studio, "_page", short_page)
+    assert [task.id for task in channel.collect(address, None, ids[3:]).tasks] == ids
+    pages = channel._studio.task_pages(project_id(address), [])
+    assert [str(task.id) for page in pages for task in page] == ids[1:]
+
+
+def test_a_huge_or_absurd_answer_holds_up_no_other(connect, new_queue, monkeypatch):
+    person, _, address = new_queue()
+    channel, deep = connect(), json.loads("[" * 30 + "]" * 30)
+    ids = list(channel.offer(address, QUESTION, offers(3)).values())
+    sent = [([{"value": {"text": "x" * 50_000}}], -5), ([{"deep": deep}], 1e-320), (PRELABEL, 7)]
+    for task, (result, seconds) in zip(ids, sent, strict=True):
+        person.submit(int(task), result, lead_time=seconds)
+    monkeypatch.setattr("sync.channels.transport.LARGEST_REPLY", 20_000)
+    pulled = [task.submissions[0] for task in channel.collect(address, None, []).tasks]
+    assert [(each.result, each.seconds) for each in pulled] == [
+        (LEFT_BEHIND, None),
+        (LEFT_BEHIND, 0),
+        (PRELABEL, 7),
+    ]
+
+
+def test_a_refused_access_token_is_renewed_also_under_a_path(addresses, new_queue):
+    person, _, _ = new_queue()
+    token = person.http.post("/api/token/").json()["token"]
+    with proxy_to(addresses.studio_url, "/studio") as proxy:
+        fault = proxy.arm("expired token", "GET /studio/api/users")
+        assert person.email in Studio(proxy.url, token).emails()
+    assert fault.struck.is_set()
+
+
+def test_a_write_that_is_redirected_is_not_taken_for_done(addresses):
+    with proxy_to(addresses.studio_url) as proxy:
+        proxy.arm("302")
+        with pytest.raises(ChannelError, match="redirects"):
+            Studio(proxy.url, addresses.studio_token).update_task(1, is_labeled=True)
+
+
+def test_labels_outlive_a_member_who_deletes_everything(connect, addresses, tmp_path):
+    loop = new_loop(tmp_path / "campaign", quality={"overlap": 1})
+    channel = connect(campaign="vandal")
+    intake.add(loop, chips(tmp_path, 16)[:2])
+    cycle.sync(loop, channel)
+    person = sign_up(addresses, "vandal@simulated.example")
+    cycle.sync(loop, channel)
+    answers = [person.submit(person.next_task()["id"], PRELABEL) for _ in range(6)]
+    project = person.project()
+
+    def after_a_sync():
+        cycle.sync(loop, channel)
+        with loop.campaign.session() as session:
+            return session.query(Label).count(), facts.problem("deletion").get(session)
+
+    assert after_a_sync() == (6, None)
+    person.http.delete(f"/api/annotations/{answers[0]}/").raise_for_status()
+    assert after_a_sync() == (5, None)
+    for action, told in (("_annotations", "still count: 5"), ("", "tasks were deleted")):
+        delete_all(person, project, f"delete_tasks{action}")
+        labels, warning = after_a_sync()
+        assert labels == 5
+        assert told in warning
+        assert person.next_task()
+
+    person.http.delete(f"/api/projects/{project}/").raise_for_status()
+    labels, warning = after_a_sync()
+    assert labels == 5
+    assert "made again" in warning
+    person = sign_up(addresses, person.email)
+    person.submit(person.next_task()["id"], PRELABEL)
+    assert after_a_sync()[0] == 6
 
 
 def test_a_person_can_see_that_they_are_paused(connect, new_queue):

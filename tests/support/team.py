@@ -28,6 +28,13 @@ def pair_config(controls=BRUSH):
     </View></View>"""
 
 
+def delete_all(person, project, action):
+    """What the Data Manager sends for an action on every task."""
+    query, everything = {"id": action, "project": project}, {"all": True, "excluded": []}
+    reply = person.http.post("/api/dm/actions", params=query, json={"selectedItems": everything})
+    reply.raise_for_status()
+
+
 class Team:
     def __init__(self, url, token, files):
         self.url, self.token, self.files = url, token, files

@@ -8,7 +8,8 @@ import numpy as np
 from campaign.states import Role, Source, Stage
 from imagery.masks import read_mask
 from ml_backend.segmentation import Segmentation
-from tests.support.team import BRUSH, pair_config
+from sync.deletions import settle
+from tests.support.team import BRUSH, delete_all, pair_config
 
 CHOICES = """<Choices name="cover" toName="after">
   <Choice value="Wood"/><Choice value="Crop"/>
@@ -194,6 +195,28 @@ def test_answers_outlive_their_task_and_wait_for_their_image(home, team, pairs, 
     home.learn(project)
     assert len(home.learner.lessons[0].training) == 2
     assert project.next_task("ann")["id"] == ids[3]
+
+
+def test_labels_outlive_mass_deletion_until_the_admin_retracts_them(home, team, pairs):
+    project, ids = pairs(8)
+    for task in ids[:6]:
+        project.answer("ann", task)
+    home.run("attach", project.id)
+
+    def after_a_sync():
+        home.sync(project)
+        labels = sum(bool(entry.label) for entry in home.entries(project).values())
+        return labels, " ".join(home.json("status")["notes"])
+
+    for action, told in (("_annotations", "still count: 6"), ("", "8 tasks were deleted")):
+        delete_all(team.person("bo"), project.id, f"delete_tasks{action}")
+        labels, notes = after_a_sync()
+        assert labels == 6
+        assert told in notes
+    assert settle(home.loop(project), retract=True) == 6
+    labels, notes = after_a_sync()
+    assert labels == 0
+    assert "deleted" not in notes
 
 
 def test_the_order_moves_on_from_deleted_tasks_and_a_changed_link_is_followed(home, team, pairs):
