@@ -20,7 +20,7 @@ from terraloop.demo import outcome, setting_up
 from terraloop.demo.account import Account
 from terraloop.demo.colleagues import colleagues_at_work
 from tests.support.editor import Editor, chromium
-from tests.support.servers import eventually, free_ports, terraloop, up
+from tests.support.servers import eventually, free_ports, in_process, up
 
 VISITOR = "browser@example.com"
 TEAM = {f"careful-{n}@simulated.example": "careful" for n in range(3)}
@@ -60,7 +60,7 @@ def running(folder, kind, answers, steps):
 
 
 def command(run, *arguments):
-    return terraloop("-C", run.loop.campaign.folder, *arguments, check=True).stdout
+    return in_process("-C", run.loop.campaign.folder, *arguments)
 
 
 def open_queue(run, title=""):
@@ -81,11 +81,9 @@ def submit(run, title=""):
 
 
 def paint_over_a_prelabel(run, kind, shape):
+    while not (task := eventually(run.account.next_task))["predictions"]:
+        run.account.submit(task["id"], [], was_cancelled=True)
     open_queue(run)
-    for _ in range(30):
-        if run.account.next_task()["predictions"]:
-            break
-        run.editor.finish("Control+Space")
     run.editor.press("3")
     run.editor.stroke([(40, 100), (120, 100)], shape)
     run.editor.press("Escape", "p", "2")
@@ -133,11 +131,10 @@ def test_chips(tmp_path):
         assert submit(run)[0].item() == 0
         with run.loop.campaign.session() as session:
             assert "Bare soil" in session.scalars(select(Queue.pile)).all()
-        for _ in range(40):
-            if page.get_by_text("this control is").is_visible():
-                break
-            run.editor.press("1")
-            run.editor.finish()
+        yes = run.loop.kind.learned.to_result(np.uint8(1))
+        while "this control" not in (task := eventually(run.account.next_task))["data"]["ask"]:
+            run.account.submit(task["id"], yes)
+        open_queue(run)
         run.editor.keep_picture("chips-card")
         assert page.get_by_text("Your points:").is_visible()
 

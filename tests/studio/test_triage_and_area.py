@@ -14,7 +14,7 @@ from sync.loop import Loop
 from terraloop.demo import scenes
 from terraloop.demo.account import Account
 from tests.support.editor import Editor, chromium
-from tests.support.servers import eventually, free_ports, terraloop, up
+from tests.support.servers import eventually, free_ports, in_process, up
 
 ANALYST = "analyst@example.com"
 SETTINGS = """
@@ -30,9 +30,9 @@ training = {steps = 30, retrain_every = 1000}
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("triage") / "campaign"
     before, after, masks = scenes.generate(folder.parent, side=1024)
-    terraloop("init", folder, check=True)
+    in_process("init", folder)
     (folder / "terraloop.toml").write_text(SETTINGS)
-    terraloop("-C", folder, "add", before, after, "--tile-size", 128, check=True)
+    in_process("-C", folder, "add", before, after, "--tile-size", 128)
     port, studio_port = free_ports(2)
     with up(folder, "--port", port, "--studio-port", studio_port) as (_, link), chromium() as page:
         account, editor = Account(link, ANALYST, "a-test-password"), Editor(page)
@@ -43,7 +43,7 @@ def run(tmp_path_factory):
 
 
 def command(run, *arguments):
-    return terraloop("-C", run.folder, *arguments, check=True).stdout
+    return in_process("-C", run.folder, *arguments)
 
 
 def tile_of(run, key):

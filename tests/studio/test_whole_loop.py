@@ -28,7 +28,7 @@ from terraloop.demo.colleagues import colleagues_at_work
 from terraloop.serving.addresses import Addresses
 from terraloop.serving.job_queue import JobQueue
 from tests.support.editor import Editor, chromium
-from tests.support.servers import eventually, free_ports, terraloop, up
+from tests.support.servers import eventually, free_ports, in_process, terraloop, up
 
 SETTINGS = """
 kind = "change"
@@ -46,9 +46,9 @@ SHAPE = (128, 128)
 def run(tmp_path_factory, refusing_url):
     folder = tmp_path_factory.mktemp("loop") / "campaign"
     before, after, masks = scenes.generate(folder.parent, side=2560)
-    terraloop("init", folder, check=True)
+    in_process("init", folder)
     (folder / "terraloop.toml").write_text(SETTINGS)
-    terraloop("-C", folder, "add", before, after, "--gold", masks, "--tile-size", 128, check=True)
+    in_process("-C", folder, "add", before, after, "--gold", masks, "--tile-size", 128)
     loop, truth = Loop.of(Campaign(folder)), {"generated": masks}
 
     def has_learned():
@@ -77,7 +77,7 @@ def find(run, table, *where):
 
 
 def test_the_model_retrains_by_itself_and_the_careless_annotator_scores_lowest(run):
-    shown = json.loads(terraloop("-C", run.folder, "status", "--json").stdout)
+    shown = json.loads(in_process("-C", run.folder, "status", "--json"))
     assert sum(version["live"] for version in shown["versions"]) == 1
     scores = {p["email"]: p["score"]["iou"] for p in shown["annotators"] if p["score"]}
     assert scores.keys() == TEAM.keys()
@@ -113,7 +113,7 @@ def test_label_studio_is_told_nothing_that_sets_gold_apart(run):
 
 def test_work_is_served_in_the_order_of_the_ranking(run):
     for email in TEAM:  # So that no tile is held, or kept back, for anyone else.
-        terraloop("-C", run.folder, "annotators", "release", email, check=True)
+        in_process("-C", run.folder, "annotators", "release", email)
     with run.loop.campaign.lock(TRAINING_LOCK), run.loop.campaign.session() as session:
         eventually(lambda: not queries.outstanding(session))
         fresh = select(Entry).where(Entry.role == Role.WORK, Entry.stage == Stage.FRESH)
@@ -127,11 +127,11 @@ def test_work_is_served_in_the_order_of_the_ranking(run):
             served += [entry.id for entry in ranked if entry.id == assignment.entry_id]
             reader.submit(task["id"], [], was_cancelled=True)
     assert served == [entry.id for entry in ranked[:12]]
-    terraloop("-C", run.folder, "annotators", "release", reader.email, check=True)
+    in_process("-C", run.folder, "annotators", "release", reader.email)
 
 
 def test_the_export_is_kept_current_and_loads_back_into_train(run, tmp_path):
-    exported = json.loads(terraloop("-C", run.folder, "export", tmp_path / "data", "--json").stdout)
+    exported = json.loads(in_process("-C", run.folder, "export", tmp_path / "data", "--json"))
     assert exported["train"] > 12
 
     def is_current_after_a_poll():
@@ -139,8 +139,8 @@ def test_the_export_is_kept_current_and_loads_back_into_train(run, tmp_path):
         return len(list(run.folder.glob("kept/train/label/*.tif"))) == exported["train"]
 
     eventually(is_current_after_a_poll)
-    done = terraloop("train", tmp_path / "data", "-o", tmp_path / "m", "--minutes", 0.02, "--json")
-    trained = json.loads(done.stdout)
+    done = in_process("train", tmp_path / "data", "-o", tmp_path / "m", "--minutes", 0.02, "--json")
+    trained = json.loads(done)
     assert (trained["training_tiles"], trained["validation_tiles"]) == (
         exported["train"],
         exported["val"],

@@ -38,11 +38,12 @@ class Editor:
         self.picture = self.frame.locator('img[alt="image"]')
 
     def log_in(self, url, email):
-        self.page.goto(f"{url}/user/login/")
-        self.page.fill("#email", email)
-        self.page.fill("#password", "a-test-password")
-        self.page.get_by_role("button", name="Log in").click()
-        self.page.get_by_text("Recent Projects").wait_for()
+        """By the form's own request, which spares loading the home page."""
+        form = f"{url}/user/login/"
+        self.page.request.get(form)
+        token = next(c["value"] for c in self.page.context.cookies() if c["name"] == "csrftoken")
+        fields = {"email": email, "password": "a-test-password", "csrfmiddlewaretoken": token}
+        assert self.page.request.post(form, form=fields, max_redirects=0).status == 302
 
     def label_all_tasks(self, url, project):
         self.page.goto(f"{url}/projects/{project}/data")
@@ -81,17 +82,23 @@ class Editor:
 
     def settle(self):
         self.frame.locator("canvas").first.wait_for()
-        self.page.wait_for_timeout(1000)
+        self.page.wait_for_function("[...document.images].every(image => image.complete)")
+        self.rest(400)
+
+    def rest(self, milliseconds):
+        """That long, and then until the page is idle, which takes longer on a busy machine."""
+        wait = "ms => new Promise(go => setTimeout(requestIdleCallback, ms, go, {timeout: 2000}))"
+        self.page.evaluate(f"{wait}.then(() => null)", milliseconds)
 
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
-            self.page.wait_for_timeout(300)
+            self.rest(120)
 
     def finish(self, key="Control+Enter"):
         """Submit, or skip, and wait for the next task."""
         shown = self.picture.get_attribute("src")
-        self.press(key)
+        self.page.keyboard.press(key)
         expect(self.picture).not_to_have_attribute("src", shown, timeout=60_000)
         self.settle()
 
@@ -117,13 +124,13 @@ class Editor:
         self.page.mouse.down()
         self.page.mouse.move(*end, steps=12)
         self.page.mouse.up()
-        self.page.wait_for_timeout(500)
+        self.rest(300)
 
     def click(self, points, shape):
         for point in self.on_screen(points, shape):
             self.page.mouse.click(*point)
-            self.page.wait_for_timeout(500)
+            self.rest(350)  # Any sooner would be a double click.
 
     def accept_suggestion(self):
         self.page.get_by_test_id("bottombar-accept-suggestions-button").click()
-        self.page.wait_for_timeout(500)
+        self.rest(300)

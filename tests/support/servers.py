@@ -6,6 +6,9 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 
+from typer.testing import CliRunner
+
+from terraloop.cli import app
 from tests.support.studio import migrate
 
 COMMAND = [sys.executable, "-m", "terraloop"]
@@ -22,6 +25,13 @@ def free_ports(count):
 def terraloop(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def in_process(*arguments):
+    """What a command prints, without the seconds that a new process spends on imports."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def eventually(condition, seconds=120):

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx
 import numpy as np
@@ -22,7 +23,7 @@ from sync.loop import Loop
 from sync.team import decide
 from tests.support.editor import Editor, chromium
 from tests.support.rasters import pair, picture
-from tests.support.servers import eventually, free_ports, terraloop, up
+from tests.support.servers import eventually, free_ports, in_process, up
 
 # Label Studio's "Semantic Segmentation with Masks", and the two smart tools of its SAM example.
 TEMPLATE = """<View>
@@ -75,9 +76,8 @@ def run(team, tmp_path_factory):
     home = folder / "not made yet"
 
     def command(*arguments):
-        done = terraloop("-C", home, *arguments, "--json", env=environment)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return json.loads(done.stdout)
+        with patch.dict(os.environ, environment):
+            return json.loads(in_process("-C", home, *arguments, "--json"))
 
     with up(home, "--port", *free_ports(1), env=environment) as (_, link), chromium() as page:
         command("attach", project.id)
