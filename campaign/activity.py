@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import JSON, Index, Text
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from campaign.schema import Base, OptionalJSON
+from campaign.columns import Json, Prose
+from campaign.schema import Base
 
 LONGEST_TEXT = 2000
 
@@ -29,7 +30,7 @@ class Event(Base):
     topic: Mapped[Topic]
     actor: Mapped[str]  # A person, or a job.
     address: Mapped[str | None]  # Of their browser.
-    text: Mapped[str] = mapped_column(Text)
+    text: Mapped[str] = mapped_column(Prose)
 
 
 class JobState(StrEnum):
@@ -46,14 +47,14 @@ class Job(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     title: Mapped[str]
-    request: Mapped[dict[str, Any]] = mapped_column(JSON)
+    request: Mapped[dict[str, Any]] = mapped_column(Json)
     state: Mapped[JobState] = mapped_column(default=JobState.WAITING, index=True)
     done: Mapped[float] = mapped_column(default=0)  # A share.
     asked_at: Mapped[datetime]
     ended_at: Mapped[datetime | None]
-    figures: Mapped[dict[str, Any] | None] = mapped_column(OptionalJSON)
+    figures: Mapped[dict[str, Any] | None] = mapped_column(Json)
     file: Mapped[str | None]  # To download, in the job's folder.
-    problem: Mapped[str | None] = mapped_column(Text)
+    problem: Mapped[str | None] = mapped_column(Prose)
 
 
 def note(

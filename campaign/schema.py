@@ -30,8 +30,6 @@ from campaign.states import (
 )
 from label_configs.results import Mask
 
-OptionalJSON = Json
-
 
 class Base(DeclarativeBase):
     # SQLite can only alter constraints that have names.

@@ -24,10 +24,9 @@ from ml_backend.networks.classifier import Classifier
 from ml_backend.networks.parts import folded, without_slow_gradients
 from ml_backend.prediction import Prediction
 from ml_backend.pretrained import encoder_weights
-from ml_backend.recipe import FAST, VOTERS, Record
+from ml_backend.recipe import FAST, METADATA_KEY, VOTERS, Record
 from ml_backend.scaling import Scaling
 
-METADATA_KEY = "terraloop"
 MIRRORS = ([-1], [-2], [-1, -2])
 LARGEST_WINDOW, MARGIN = 1024, 64
 # Input pixels at a time. A processor is fastest on what stays in its cache.

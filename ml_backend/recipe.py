@@ -1,9 +1,12 @@
 """What a training is asked to do, and the record of what it did. Neither needs torch."""
 
+import json
 import re
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
+from safetensors import safe_open
 
 from imagery.class_maps import MAX_CLASSES
 from ml_backend.errors import ModelError
@@ -14,6 +17,7 @@ NETWORKS = (LIGHT, FAST, "unet", "unet++", "linknet", "fpn", "deeplabv3", "deepl
 FUSION, VOTERS = "fusion", ("unet", "unet++", "deeplabv3", "deeplabv3+")
 CLASSIFIER = "classifier"  # Not a choice: it goes with labels that are one class for a whole tile.
 ENCODER = "mobilenetv2_100"
+METADATA_KEY = "terraloop"  # In a model's file.
 
 
 class Recipe(BaseModel, frozen=True):
@@ -74,3 +78,9 @@ class Record(BaseModel, frozen=True):
     data: str = ""  # A digest of the training tiles, their labels and their weights.
     curve: tuple[Point, ...] = ()
     scores: Accuracy | None = None  # On validation.
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        """Of one of our own model files, without its weights."""
+        with safe_open(path, "numpy") as file:
+            return cls(**json.loads(file.metadata()[METADATA_KEY])["record"])

@@ -45,6 +45,17 @@ def agreements(loop: Loop) -> dict[str, QuestionAgreement]:
     return found
 
 
+def overall(loop: Loop) -> dict[int, tuple[float | None, float | None]]:
+    """Each person's kappa with the others and with themselves, on the main question."""
+    question = loop.kind.learned
+    if not (rows := _answers(loop, question.name)):
+        return {}
+    entries, annotators, choices = np.array(rows).T
+    votes = Votes.of(entries, annotators, choices, len(question.legend))
+    others, own = agreement.with_others(votes), agreement.with_self(votes)
+    return {int(name): (others[name].kappa, own[name].kappa) for name in votes.annotators}
+
+
 def _answers(loop: Loop, question: str) -> list[tuple[int, int, int]]:
     """The last revision of each submission, oldest first. A revealed control keeps its first."""
     revisions = (

@@ -44,6 +44,12 @@ class AreaReport:
     waiting: int  # For a first answer or another.
     estimate: Estimate | None  # Once every stratum has labels.
 
+    @property
+    def digits(self) -> int:
+        """That its areas are worth showing with."""
+        whole = sum(each.mapped for each in self.estimate.classes) if self.estimate else 0
+        return 2 if whole < 1000 else 1 if whole < 10_000 else 0
+
 
 def draw(loop: Loop, points: int, names: Sequence[str] = (), progress: Progress = quietly) -> None:
     """Map the scenes as they stand, and put a new sample in place of any earlier one."""

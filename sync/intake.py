@@ -13,6 +13,7 @@ from campaign import facts
 from campaign.schema import Entry, Scene, Tile
 from campaign.states import Role
 from imagery.acquisition import Acquisition, Address
+from imagery.matching import Match
 from imagery.preparation import check_layout, with_baselines
 from imagery.registration import Shift
 from imagery.scene import Layout
@@ -45,7 +46,8 @@ def add(
     progress: Progress = quietly,
     aoi: Path | None = None,
 ) -> Added:
-    """Scenes that the campaign has already take the masks, and any more of an `aoi`.
+    """Scenes that the campaign has already take the masks, and any more of an `aoi`. With no
+    `sources`, the masks are for any of them.
 
     Every file is read before anything is written, so a running campaign is held up only briefly.
     """
@@ -82,7 +84,12 @@ class _Intake:
         self._is_first = not scenes
         known = {scene: acquisitions_of(loop, scene) for scene in scenes}
         by_files = {self._key(dates): scene for scene, dates in known.items()}
-        self.matches = loop.kind.find_scenes(sources, [d for ds in known.values() for d in ds])
+        if sources:
+            self.matches = loop.kind.find_scenes(sources, [d for ds in known.values() for d in ds])
+        elif scenes:
+            self.matches = [Match(s.name, tuple(ds), about=s.about) for s, ds in known.items()]
+        else:
+            raise SyncError("There is no imagery for the masks yet. Give both together.")
         for name, times in Counter(files.name for files in self.matches).items():
             if times > 1:
                 raise SyncError(f"{times} scenes are called {name}. Add them one at a time.")

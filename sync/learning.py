@@ -1,18 +1,28 @@
 """How the model is coming along: its versions, and whether more labels still help."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from filelock import Timeout
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from campaign import facts
+from campaign.folder import Campaign
 from campaign.schema import Version
 from campaign.settings import Settings
 from campaign.states import Promotion
+from ml_backend.recipe import Record
+from sync.loop import TRAINING_LOCK
 from sync.prelabels import is_withheld
 
 WORTHWHILE = 0.02  # Of F1, for twice the labels.
+VERDICTS = {
+    True: "More labels still help",
+    False: "More labels hardly help any more",
+    None: "Validation cannot tell whether more labels help",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,13 @@ class Outlook:
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return (
+            f"{VERDICTS[self.more_labels_help]}: going from {self.from_tiles} to {self.to_tiles} "
+            f"tiles changed F1 by {self.gain:+.3f} "
+            f"(90% interval {self.low:+.3f} to {self.high:+.3f})."
+        )
+
 
 def versions(session: Session, settings: Settings) -> list[VersionStatus]:
     live = facts.LIVE_VERSION.get(session)
@@ -60,6 +77,16 @@ def versions(session: Session, settings: Settings) -> list[VersionStatus]:
         )
         for version in session.scalars(select(Version).order_by(Version.id))
     ]
+
+
+def under_way(campaign: Campaign) -> Record | None:
+    """The training that is running, as of its last checkpoint."""
+    with suppress(Timeout), campaign.lock(TRAINING_LOCK).acquire(blocking=False):
+        return None
+    with suppress(FileNotFoundError, ValueError):  # It has just ended, or has no checkpoint yet.
+        checkpoints = campaign.model_path("unfinished/any").parent.glob("[!.]*")
+        return Record.read(max(checkpoints, key=lambda path: path.stat().st_mtime))
+    return None
 
 
 def outlook(session: Session) -> Outlook | None:

@@ -1,6 +1,6 @@
 """The team as the admin sees it."""
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,13 +9,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from campaign import queries
-from campaign.schema import Annotator, Answer, Queue
-from campaign.states import Outcome
+from campaign.schema import Annotator, Assignment, Queue
 from quality_plugins.choices.qualification import ChoiceScore
 from quality_plugins.scoring import GoldScore
-from quality_plugins.warning_signs import Habit, Sign, warning_signs
-
-RECENT_ANSWERS = 20_000  # Warning signs look this far back.
+from quality_plugins.warning_signs import Sign, warning_signs
+from sync.conduct import Conduct, answers_by_person, recent_habits
 
 
 @dataclass(frozen=True)
@@ -25,33 +23,36 @@ class AnnotatorStatus:
     state: str
     answers: int
     waiting: int
+    points: int
     score: GoldScore | ChoiceScore | None
     warning_signs: list[Sign]
     last_active: datetime
 
 
-def annotators(session: Session) -> list[AnnotatorStatus]:
-    answered = *queries.counted_once(session), Answer.outcome == Outcome.ANSWERED
-    by_person = select(Answer.annotator_id, func.count()).group_by(Answer.annotator_id)
-    answers = dict(session.execute(by_person.where(*answered)).all())
-    owners = dict(session.execute(select(Queue.id, Queue.annotator_id)).all())
-    waiting = Counter(owners[assignment.queue_id] for assignment in queries.outstanding(session))
-    habits = session.scalars(
-        select(Answer.habit).where(Answer.counts).order_by(Answer.id.desc()).limit(RECENT_ANSWERS)
-    )
-    signs = warning_signs(Habit(**habit) for habit in habits if habit)
+def annotators(
+    session: Session, conduct: Mapping[int, Conduct] | None = None
+) -> list[AnnotatorStatus]:
+    """With the warning signs of the last review of their `conduct`, or else found afresh."""
+    team, answers = queries.annotators(session), answers_by_person(session)
+    held = select(Queue.annotator_id, func.count()).join(Assignment).group_by(Queue.annotator_id)
+    waiting = dict(session.execute(held.where(Assignment.delivery.in_(queries.OUTSTANDING))).all())
+    if conduct is None:
+        signs = warning_signs(recent_habits(session))
+    else:
+        signs = {person.email: conduct[person.id].signs for person in team if person.id in conduct}
     return [
         AnnotatorStatus(
             id=person.id,
             email=person.email,
             state=_state(person),
             answers=answers.get(person.id, 0),
-            waiting=waiting[person.id],
+            waiting=waiting.get(person.id, 0),
+            points=person.points,
             score=_score(person.score) if person.score else None,
             warning_signs=signs.get(person.email, []),
             last_active=person.last_active,
         )
-        for person in queries.annotators(session)
+        for person in team
     ]
 
 

@@ -27,7 +27,6 @@ class ProjectStatus:
 @dataclass(frozen=True)
 class Status:
     projects: list[ProjectStatus]  # The campaign's own, or those that its backend serves.
-    # By role, and then by other question: how many in all, with a label, and at each stage.
     tiles: dict[str, dict[str, int]]
     answers: dict[str, int]  # By outcome.
     annotators: list[AnnotatorStatus]
@@ -38,12 +37,29 @@ class Status:
 
 
 def status(session: Session, campaign: Campaign) -> Status:
-    kind, columns = kind_of(campaign), ["all", "labelled", *map(str, Stage)]
+    tiles = tile_counts(session, campaign)
+    by_outcome = select(Answer.outcome, func.count()).where(*queries.counted_once(session))
+    answers = {
+        str(outcome): n for outcome, n in session.execute(by_outcome.group_by(Answer.outcome))
+    }
+    team = annotators(session)
+    learning = versions(session, campaign.settings), outlook(session), facts.ENDED.get(session)
+    found = list(map(str, notes(session, campaign, tiles, team)))
+    if campaign.projects():
+        found.append("`terraloop --project ID status` shows one project.")
+    served = [Campaign(campaign.project_folder(number)) for number in campaign.projects()]
+    projects = list(map(_project, served if campaign.home is campaign else [campaign]))
+    return Status(projects, tiles, answers, team, *learning, found)
+
+
+def tile_counts(session: Session, campaign: Campaign) -> dict[str, dict[str, int]]:
+    """By role, and then by other question: how many in all, with a label, and at each stage."""
+    main, columns = kind_of(campaign).learned.name, ["all", "labelled", *map(str, Stage)]
     tiles = {role.value: dict.fromkeys(columns, 0) for role in Role}
-    keys = Entry.question, Entry.role, Entry.stage
+    keys = Entry.stage, Entry.question, Entry.role
     by_stage = select(*keys, func.count(), func.count(Label.entry_id)).outerjoin(Entry.label)
-    for question, role, stage, count, labelled in session.execute(by_stage.group_by(*keys)):
-        if question == kind.learned.name:
+    for stage, question, role, count, labelled in session.execute(by_stage.group_by(*keys)):
+        if question == main:
             row = tiles[role]
         elif campaign.home is campaign:  # A project's questions are all on the same tasks.
             row = tiles.setdefault(question, dict.fromkeys(columns, 0))
@@ -52,17 +68,7 @@ def status(session: Session, campaign: Campaign) -> Status:
         row[stage] += count
         row["all"] += count
         row["labelled"] += labelled
-
-    by_outcome = select(Answer.outcome, func.count()).where(*queries.counted_once(session))
-    answers = {
-        str(outcome): n for outcome, n in session.execute(by_outcome.group_by(Answer.outcome))
-    }
-    team = annotators(session)
-    learning = versions(session, campaign.settings), outlook(session), facts.ENDED.get(session)
-    served = [Campaign(campaign.project_folder(number)) for number in campaign.projects()]
-    projects = list(map(_project, served if campaign.home is campaign else [campaign]))
-    found = list(notes(session, campaign, tiles, team))
-    return Status(projects, tiles, answers, team, *learning, found)
+    return tiles
 
 
 def _project(campaign: Campaign) -> ProjectStatus:

@@ -10,7 +10,9 @@ import typer
 from terraloop.commands import (
     aggregate,
     attach,
+    console,
     data,
+    database,
     demo,
     inspect,
     maps,
@@ -19,6 +21,7 @@ from terraloop.commands import (
     running,
     simulate,
     standalone,
+    tiles,
 )
 from terraloop.commands.context import Chosen
 from terraloop.errors import EXPECTED_ERRORS, one_line
@@ -47,6 +50,7 @@ PANELS = {
         data.add,
         running.up,
         running.invite,
+        console.password,
         inspect.status,
         inspect.agreement,
         inspect.leaderboard,
@@ -54,6 +58,7 @@ PANELS = {
         results.export,
         results.area,
         attach.doctor,
+        database.database,
     ),
     "A project of your own": (attach.attach, attach.detach, attach.credentials),
     "Parts of `up`": (running.serve, running.worker, running.sync),
@@ -71,6 +76,7 @@ for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(inspect.annotators, name="annotators", rich_help_panel="A campaign")
+app.add_typer(tiles.tiles, name="tiles", rich_help_panel="A campaign")
 app.add_typer(models.models, name="models", rich_help_panel="A campaign")
 
 

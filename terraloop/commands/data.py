@@ -22,14 +22,17 @@ def init(
 ) -> None:
     """Make a campaign, with a commented terraloop.toml."""
     from campaign.folder import Campaign
+    from campaign.servers import named_url
     from sync.kinds import settings_for
 
     if triage and kind != "change":
         raise UsageError("Triage is for change campaigns. Leave --triage off.")
     chosen = {"legend": tuple(map(str.strip, legend.split(","))) if "," in legend else legend}
     settings = settings_for(kind, triage={"enabled": triage}, **(chosen if legend else {}))
-    campaign = Campaign.create(context.obj.folder / (folder or ""), settings)
+    campaign = Campaign.create(context.obj.folder / (folder or ""), settings, url := named_url())
     imagery = "BEFORE AFTER" if kind == "change" else "IMAGERY"
+    if url:
+        print(f"Its database is {campaign.database.place}.")
     print(f"Made a {kind} campaign in {campaign.folder}. There, run: terraloop add {imagery}")
 
 
@@ -40,8 +43,8 @@ def _of_chips(name: str, purpose: str) -> object:
 def add(
     context: typer.Context,
     imagery: Annotated[
-        list[str], typer.Argument(help="Files, folders or URLs. For change, BEFORE AFTER.")
-    ],
+        list[str] | None, typer.Argument(help="Files, folders or URLs. For change, BEFORE AFTER.")
+    ] = None,
     gold: Annotated[
         Path | None, typer.Option(help="True masks or polygons to score people on.")
     ] = None,
@@ -58,30 +61,27 @@ def add(
     layer: Annotated[list[str] | None, _of_chips("--layer", "More for experts to see.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Add imagery. It is read where it lies, so keep it there."""
-    from sync import intake
-    from sync.chips import intake as chips
+    """Add imagery. It is read where it lies, so keep it there. Masks alone are for what is in."""
+    from imagery.acquisition import shown
+    from sync import adding
+    from sync.chips.intake import AddedChips, Sampling
+    from terraloop.admin import Admin
 
     loop = open_loop(context) if context.obj.project else open_home(context)
-    how = chips.Sampling(prior, count, regions, points, experts, tuple(layer or ()))
-    if loop.kind.verifies:
-        if aoi or tile_size:
-            raise UsageError(
-                "For chips, use --regions for --aoi, and chips.metres for --tile-size."
-            )
-        with progress_bar("Cutting chips") as progress:
-            print_figures(asdict(chips.add(loop, imagery, how, gold, labels, progress)), as_json)
-        return
-    if how != chips.Sampling():
-        raise UsageError("That option is for chips. Make such a campaign with `init --kind chips`.")
+    how = Sampling(prior, count, regions, points, experts, tuple(layer or ()))
     with progress_bar("Reading imagery") as progress:
-        added = intake.add(loop, imagery, gold, labels, tile_size, progress, aoi)
+        added = adding.add(loop, imagery or (), gold, labels, aoi, tile_size, how, progress)
+    Admin(loop).did(
+        f"Added {', '.join(map(shown, filter(None, [*(imagery or ()), gold, labels])))}."
+    )
     figures = asdict(added)
     print_figures({name: n for name, n in figures.items() if as_json or name != "shifts"}, as_json)
+    if isinstance(added, AddedChips):
+        return
     if not as_json:
         print_shifts(added.shifts)
     notes = console(stderr=True)
-    if not added.scenes:
+    if imagery and not added.scenes:
         notes.print(
             "These scenes were added before. To cut them differently, start a new campaign."
         )

@@ -1,7 +1,9 @@
 """`demo`."""
 
-import shlex
+import os
 import sys
+import threading
+import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +32,7 @@ def demo(
         int | None, typer.Option(min=1, help="Stop after this many answers, and report.")
     ] = None,
     pace: Annotated[float, typer.Option(min=0, help="Seconds that a colleague takes a task.")] = 8,
+    browser: Annotated[bool, typer.Option(help="Open the console, on a desktop.")] = True,
     tile_size: TileSize = None,
     port: Port = None,
     studio_port: StudioPort = None,
@@ -37,6 +40,7 @@ def demo(
     """Run a whole campaign with simulated colleagues, and join in."""
     from sync import status
     from sync.loop import TRAINING_LOCK
+    from terraloop.console import passwords
     from terraloop.demo import outcome, setting_up
     from terraloop.demo.account import Account
     from terraloop.demo.colleagues import colleagues_at_work, demo_password
@@ -56,13 +60,16 @@ def demo(
             visitor = Account(servers.invite_link, VISITOR, demo_password(loop))
             servers.supervisor.wait_for("sync", lambda: visitor.project() is not None)
             queue = f"{servers.addresses.studio_browser_url}/projects/{visitor.project()}"
+            console = servers.addresses.links.browser_url
+            print(f"The console: {console}, with the password {passwords.current(loop.campaign)}")
+            if browser:
+                _open(f"{console}/login?ticket={passwords.ticket(loop.campaign)}")
             print(f"Your queue: {queue}/data?labeling=1")
             print(f"Log in as {VISITOR} with the password {demo_password(loop)}")
             print(f"Invite others with this link: {servers.invite_link}")
             if loop.kind.draws:
                 print("Pre-labels appear once the model is good enough, in a few minutes.")
-            status_command = shlex.join([sys.argv[0], "-C", str(folder), "status"])
-            print(f"`{status_command}` shows progress. Ctrl-C stops.", flush=True)
+            print("Ctrl-C stops.", flush=True)
         with colleagues_at_work(loop, servers.invite_link, truth, pace):
             servers.supervisor.watch(lambda: bool(answers and outcome.is_finished(loop, answers)))
         with loop.campaign.lock(TRAINING_LOCK):
@@ -72,6 +79,12 @@ def demo(
         print_status(status.status(session, loop.campaign))
     print("\nAgainst the truth:")
     print_figures(outcome.against_truth(loop, truth), as_json=False)
+
+
+def _open(url: str) -> None:
+    """Without a screen, Python would start a text browser in this terminal."""
+    if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ):
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
 def _demo_campaign(folder: Path, kind: str) -> "Loop":

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from terraloop.commands.context import open_campaign, open_loop
-from terraloop.commands.models import print_outlook, print_versions
+from terraloop.commands.models import print_versions
 from terraloop.commands.output import JsonFlag, print_json, print_table
+from terraloop.decisions import DECISIONS
 
 if TYPE_CHECKING:
     from sync.roster import AnnotatorStatus
@@ -17,15 +18,6 @@ if TYPE_CHECKING:
 annotators = typer.Typer(invoke_without_command=True)
 
 VERSIONS_SHOWN = 8
-DECISIONS: dict[str, tuple[str, dict[str, bool | None]]] = {
-    "enrol": ("Give a queue to an earlier member, such as the owner.", {"enrolled": True}),
-    "release": ("Take a person's queue away, and keep their answers.", {"enrolled": False}),
-    "pause": ("Stop a person's tasks, and leave their answers out.", {"paused_by_admin": True}),
-    "resume": ("Let a person work, whatever their score.", {"paused_by_admin": False}),
-    "auto": ("Leave pausing a person to their score again.", {"paused_by_admin": None}),
-    "expert": ("Make a person's answers final.", {"expert": True, "enrolled": True}),
-    "regular": ("Make an expert an ordinary annotator again.", {"expert": False}),
-}
 
 
 def status(context: typer.Context, as_json: JsonFlag = False) -> None:
@@ -64,7 +56,7 @@ def agreement(context: typer.Context, as_json: JsonFlag = False) -> None:
 
 
 def leaderboard(context: typer.Context, as_json: JsonFlag = False) -> None:
-    """Rank the crowd by the points that they have won on controls."""
+    """Rank the crowd by their points."""
     from sync.chips import teaching
 
     with open_campaign(context).session() as session:
@@ -85,20 +77,17 @@ def list_annotators(context: typer.Context, as_json: JsonFlag = False) -> None:
             (print_json if as_json else _print_annotators)(roster.annotators(session))
 
 
-def _add_decision(name: str, summary: str, decision: dict[str, bool | None]) -> None:
+def _add_decision(name: str, summary: str) -> None:
     @annotators.command(name, help=summary)
     def decide(context: typer.Context, email: str) -> None:
-        from sync import team
-        from terraloop.serving.job_queue import wake_sync
+        from terraloop.admin import Admin
 
-        loop = open_loop(context)
-        team.decide(loop, email, **decision)
-        wake_sync(loop.campaign)
-        print("Done. Their queue follows in a moment, or when the campaign is next up.")
+        done = Admin(open_loop(context)).decide(email, name)
+        print(f"{done} Their queue follows in a moment, or when the campaign is next up.")
 
 
-for _name, (_summary, _decision) in DECISIONS.items():
-    _add_decision(_name, _summary, _decision)
+for _name, _decision in DECISIONS.items():
+    _add_decision(_name, _decision.summary)
 
 
 def print_status(status: "Status") -> None:
@@ -120,7 +109,7 @@ def print_status(status: "Status") -> None:
     spread = status.versions[::-1][:: 1 + (len(status.versions) - 1) // VERSIONS_SHOWN or 1]
     print_versions([version for version in status.versions if version.live or version in spread])
     if status.outlook:
-        print_outlook(status.outlook)
+        print(status.outlook)
     if status.ended:
         print(f"\nThe campaign has ended: {status.ended}. Raise that setting to go on.")
     for note in status.notes:

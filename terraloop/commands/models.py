@@ -11,8 +11,7 @@ from terraloop.commands.context import open_campaign, open_loop
 from terraloop.commands.output import JsonFlag, print_figures, print_json, print_table
 
 if TYPE_CHECKING:
-    from sync.learning import Outlook, VersionStatus
-    from sync.loop import Loop
+    from sync.learning import VersionStatus
 
 models = typer.Typer(invoke_without_command=True)
 
@@ -20,11 +19,6 @@ Number = Annotated[int, typer.Argument(min=1, help="A version.")]
 NumberOrLive = Annotated[int | None, typer.Argument(min=1, help="By default, the live version.")]
 
 BAR_WIDTH = 20
-VERDICTS = {
-    True: "More labels still help",
-    False: "More labels hardly help any more",
-    None: "Validation cannot tell whether more labels help",
-}
 
 
 @models.callback()
@@ -81,20 +75,17 @@ def compare(
 @models.command()
 def promote(context: typer.Context, version: Number) -> None:
     """Put any version live."""
-    from sync import versions
+    from terraloop.admin import Admin
 
-    loop = open_loop(context)
-    versions.promote(loop, version)
-    _announce(loop, version)
+    print(Admin(open_loop(context)).promote(version))
 
 
 @models.command()
 def rollback(context: typer.Context) -> None:
     """Put the version live that was live before this one."""
-    from sync import versions
+    from terraloop.admin import Admin
 
-    loop = open_loop(context)
-    _announce(loop, versions.roll_back(loop))
+    print(Admin(open_loop(context)).roll_back())
 
 
 @models.command("import")
@@ -105,6 +96,7 @@ def import_model(
     """Add a model as a new version. It goes live unless validation shows it worse."""
     from campaign.states import Promotion
     from sync import versions
+    from terraloop.admin import Admin
 
     loop = open_loop(context)
     version = versions.import_file(loop, file)
@@ -114,7 +106,7 @@ def import_model(
             f"`terraloop models promote {version.id}` overrules that."
         )
     else:
-        _announce(loop, version.id)
+        print(Admin(loop).did(f"Imported {file.name}. Version {version.id} is live."))
 
 
 @models.command("export")
@@ -149,21 +141,6 @@ def print_versions(versions: Sequence["VersionStatus"]) -> None:
     ]
     headers = ["trained on", "judged on", "verdict", "pre-labels", "saving", "F1"]
     print_table(["version", "", *headers, ""], rows)
-
-
-def print_outlook(outlook: "Outlook") -> None:
-    print(
-        f"{VERDICTS[outlook.more_labels_help]}: going from {outlook.from_tiles} to "
-        f"{outlook.to_tiles} tiles changed F1 by {outlook.gain:+.3f} "
-        f"(90% interval {outlook.low:+.3f} to {outlook.high:+.3f})."
-    )
-
-
-def _announce(loop: "Loop", version: int) -> None:
-    from terraloop.serving.job_queue import wake_sync
-
-    wake_sync(loop.campaign)
-    print(f"Version {version} is live.")
 
 
 def _bar(share: float | None) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import httpx
 
+from sync.channels.forms import LOGIN, is_accepted
 from sync.channels.projects import queue_name
 from terraloop.errors import UsageError
 
@@ -17,12 +18,8 @@ class Account:
             base_url=httpx.URL(invite_link).join("/"), timeout=60, trust_env=False
         )
         self._projects: dict[str, int] = {}
-        for form in ("/user/login/", invite_link):
-            self.http.get(form)
-            fields = {"email": email, "password": password, "persist_session": "on"}
-            fields["csrfmiddlewaretoken"] = self.http.cookies["csrftoken"]
-            if self.http.post(form, data=fields).is_redirect:
-                return
+        if any(is_accepted(self.http, form, email, password) for form in (LOGIN, invite_link)):
+            return
         raise UsageError(f"Cannot sign {email} in to Label Studio. Start the demo in a new folder.")
 
     def project(self, title: str = "") -> int | None:

@@ -10,12 +10,14 @@ from ml_backend import protocol, routes
 from ml_backend.links import Hook
 from sync.loop import Loop
 from sync.pictures import picture
+from terraloop.console import app as console
 from terraloop.errors import EXPECTED_ERRORS, one_line
 from terraloop.serving.addresses import Addresses
+from terraloop.serving.connection import projects_of
 from terraloop.serving.job_queue import JobQueue, heard
 from terraloop.serving.model_server import ProjectsBackend, QueuesBackend
 
-THREADS = 8
+THREADS = 16  # An admin's browser takes six at most.
 LARGEST_REQUEST = 2**28  # Bytes. Retrieve Predictions sends every task, with its annotations.
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,7 @@ def create_app(loop: Loop, addresses: Addresses, projects: ProjectsBackend) -> F
             blueprint.register_error_handler(expected, _unavailable)
     for blueprint, prefix in ((tiles, None), (own, None), (queues, "/queues")):
         app.register_blueprint(blueprint, url_prefix=prefix)
+    console.install(app, loop, addresses, projects_of(loop.campaign, addresses))
     app.register_error_handler(
         HTTPException, lambda error: ({"error": error.description}, error.code)
     )

@@ -34,7 +34,7 @@ def upgrade() -> None:
         sa.Column("topic", sa.String(16), nullable=False),
         sa.Column("actor", columns.Name(), nullable=False),
         sa.Column("address", columns.Name(), nullable=True),
-        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("text", columns.Prose(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_event")),
     )
     op.create_index("ix_event_topic", "event", ["topic", "at"], unique=False)
@@ -48,14 +48,14 @@ def upgrade() -> None:
         "job",
         sa.Column("id", columns.Whole(), nullable=False),
         sa.Column("title", columns.Name(), nullable=False),
-        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("request", columns.Json(), nullable=False),
         sa.Column("state", sa.String(16), nullable=False),
         sa.Column("done", sa.Double(), nullable=False),
         sa.Column("asked_at", columns.Moment(), nullable=False),
         sa.Column("ended_at", columns.Moment(), nullable=True),
         sa.Column("figures", columns.Json(), nullable=True),
         sa.Column("file", columns.Name(), nullable=True),
-        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("problem", columns.Prose(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_job")),
     )
     op.create_index(op.f("ix_job_state"), "job", ["state"], unique=False)

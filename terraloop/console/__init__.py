@@ -1,0 +1,1 @@
+"""The web console: pages for the admin, and one for each annotator."""

@@ -1,0 +1,1 @@
+"""A module for each section of the console, with its routes in `pages`."""
