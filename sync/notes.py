@@ -11,12 +11,13 @@ from campaign import facts, queries, schema
 from campaign.folder import Campaign
 from campaign.schema import ProjectTask
 from campaign.states import Role, Stage
+from sync import deletions
 from sync.gold import unseen_gold
 from sync.kinds import kind_of
 from sync.roster import AnnotatorStatus
 
 Tiles = Mapping[str, Mapping[str, int]]
-Subject = Literal["failure", "imagery", "gold", "team", "review", "stalled"]
+Subject = Literal["failure", "deletion", "imagery", "gold", "team", "review", "stalled"]
 MOST_NAMED = 5
 
 
@@ -44,9 +45,11 @@ def problems(session: Session, job: str = "%") -> Iterator[Note]:
     """The background jobs that are failing now."""
     stored = select(schema.Fact).where(schema.Fact.name.like(facts.problem(job).name))
     for problem in session.scalars(stored):
-        if problem.value:
-            name = problem.name.partition(":")[2].capitalize()
-            yield Note("failure", f"{name} failed: {problem.value}")
+        name = problem.name.partition(":")[2]
+        if problem.value and name == deletions.NAME:
+            yield Note("deletion", problem.value)
+        elif problem.value:
+            yield Note("failure", f"{name.capitalize()} failed: {problem.value}")
 
 
 def _project_notes(session: Session, campaign: Campaign, tiles: Tiles) -> Iterator[Note]:

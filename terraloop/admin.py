@@ -10,7 +10,7 @@ from campaign.project import Training
 from campaign.schema import Entry, Label
 from campaign.states import Role
 from imagery.masks import has_objects
-from sync import appeals, team, versions
+from sync import appeals, deletions, team, versions
 from sync.loop import Loop
 from terraloop.decisions import DECISIONS
 from terraloop.errors import UsageError
@@ -53,6 +53,12 @@ class Admin:
                     raise UsageError("No label holds anything drawn yet. Train once some do.")
             facts.TRAINING.set(session, Training.DUE)
         return self.did("Asked for a new version to be trained.")
+
+    def settle_deletions(self, *, retract: bool) -> str:
+        count = deletions.settle(self.loop, retract=retract)
+        return self.did(
+            f"Deleted answers that {'no longer' if retract else 'still'} count: {count}."
+        )
 
     def did(self, text: str) -> str:
         """Log it, and wake the jobs to follow it."""

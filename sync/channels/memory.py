@@ -42,7 +42,7 @@ class MemoryChannel:
 
     def open(self, queue: QueueSpec, address: str | None) -> str:
         if address is None or address not in self.queues:
-            address = f"queue-{next(self._ticks)}"
+            address = str(next(self._ticks))
             self.queues[address] = {}
         self.specs[address] = queue
         return address

@@ -57,6 +57,7 @@ def install(app: Flask, home: Loop, addresses: Addresses, projects: Projects) ->
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=SESSION,
         WTF_CSRF_CHECK_DEFAULT=False,  # Label Studio's calls have credentials of their own.
+        WTF_CSRF_SSL_STRICT=False,  # A proxy may not pass the host on.
         WTF_CSRF_TIME_LIMIT=None,
     )
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
@@ -126,7 +127,9 @@ def _failed(error: Exception) -> ResponseReturnValue:
         text = "This page cannot be shown now. Try again, or tell your admin."
     if is_fetch():
         return text, status, {"Content-Type": "text/plain; charset=utf-8"}
-    is_ours = (request.referrer or "").startswith(request.url_root)
+    is_ours = (request.referrer or "").startswith(
+        (request.url_root, f"{console().addresses.links.browser_url}/")
+    )
     if status == 422 and request.method == "POST" and is_ours:
         flash(text[:1000], "problem")
         return redirect(request.referrer, 303)

@@ -1,8 +1,8 @@
 """The Flask app, on Waitress."""
 
 import logging
+from collections.abc import Mapping
 
-import waitress
 from flask import Flask, Response, jsonify
 from werkzeug.exceptions import HTTPException
 
@@ -11,14 +11,15 @@ from ml_backend.links import Hook
 from sync.loop import Loop
 from sync.pictures import picture
 from terraloop.console import app as console
+from terraloop.console.uploads import SLICE
 from terraloop.errors import EXPECTED_ERRORS, one_line
+from terraloop.serving import admission, metrics
 from terraloop.serving.addresses import Addresses
 from terraloop.serving.connection import projects_of
 from terraloop.serving.job_queue import JobQueue, heard
 from terraloop.serving.model_server import ProjectsBackend, QueuesBackend
 
 THREADS = 16  # An admin's browser takes six at most.
-LARGEST_REQUEST = 2**28  # Bytes. Retrieve Predictions sends every task, with its annotations.
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ def create_app(loop: Loop, addresses: Addresses, projects: ProjectsBackend) -> F
             blueprint.register_error_handler(expected, _unavailable)
     for blueprint, prefix in ((tiles, None), (own, None), (queues, "/queues")):
         app.register_blueprint(blueprint, url_prefix=prefix)
+    app.register_blueprint(metrics.create_blueprint(loop.campaign))
     console.install(app, loop, addresses, projects_of(loop.campaign, addresses))
     app.register_error_handler(
         HTTPException, lambda error: ({"error": error.description}, error.code)
@@ -58,12 +60,14 @@ def serve(loop: Loop, addresses: Addresses) -> None:
     listener = addresses.listen(addresses.port, "--port")
     addresses.remember(loop.campaign)
     projects.keep_warm()
-    waitress.serve(
-        create_app(loop, addresses, projects),
-        sockets=[listener],
-        threads=THREADS,
-        max_request_body_size=LARGEST_REQUEST,
-    )
+    app = create_app(loop, addresses, projects)
+
+    def allowance(headers: Mapping[str, str]) -> int:
+        if addresses.links.credentials.match(headers.get("AUTHORIZATION", "")):
+            return protocol.LARGEST_REQUEST
+        return 2 * SLICE if console.is_admin(app, headers.get("COOKIE", "")) else 0
+
+    admission.create(app, listener, THREADS, allowance).run()
 
 
 def _unavailable(error: Exception) -> tuple[str, int]:

@@ -1,12 +1,14 @@
 """Jobs, failures, logins and what admins have done."""
 
-from flask import Blueprint, Response, abort, render_template, request
+from flask import Blueprint, Response, abort, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 from sqlalchemy import Select, select
 
 from campaign.activity import Event, Job, Topic
 from sync.notes import problems
-from terraloop.console.context import LARGEST_ID, console
+from terraloop.console.context import LARGEST_ID, admin, console, done
 from terraloop.console.tables import table
+from terraloop.serving.pulse import pulses
 
 LISTED, JOBS_LISTED = 50, 10
 TOPICS = {
@@ -29,6 +31,7 @@ def page() -> str:
             events=events[:LISTED],
             has_more=len(events) > LISTED,
             topics=TOPICS,
+            workers=sorted(pulses(console().home.campaign), key=lambda pulse: pulse.name),
             chosen=request.args.get("show", "everything"),
             problems=list(problems(session)),
             jobs=session.scalars(select(Job).order_by(Job.id.desc()).limit(JOBS_LISTED)).all(),
@@ -49,6 +52,12 @@ def listed() -> Response:
             for event in session.scalars(_events())
         )
         return table("activity", ["time", "topic", "who", "address", "what"], rows)
+
+
+@pages.post("/deletions/<any(keep, retract):verdict>")
+def settle_deletions(verdict: str) -> ResponseReturnValue:
+    text = admin().settle_deletions(retract=verdict == "retract")
+    return done(text, url_for("console.overview.page"))
 
 
 def _events() -> Select[Event]:

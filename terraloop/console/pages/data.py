@@ -61,7 +61,6 @@ def page() -> str:
 @pages.put("/uploads/<upload>")
 def receive(upload: str) -> ResponseReturnValue:
     start, size = (max(request.args.get(name, 0, type=int), 0) for name in ("start", "size"))
-    request.max_content_length = uploads.SLICE
     name, content = request.args.get("name", ""), request.get_data()
     uploads.receive(console().home.campaign, upload, name, start, size, content)
     return "", 204

@@ -10,6 +10,7 @@ from sync import conduct, learning, pace, roster
 from sync.notes import notes
 from sync.status import tile_counts
 from terraloop.console.context import loop
+from terraloop.serving.pulse import pulses
 
 pages = Blueprint("overview", __name__)
 
@@ -38,6 +39,7 @@ def page() -> str:
             live=next((version for version in versions if version.live), None),
             judged=[v for v in versions if v.validation_f1 is not None and not v.imported_from],
             outlook=learning.outlook(session),
+            silent={"sync", "training"} - {pulse.kind for pulse in pulses(campaign.home)},
             ended=facts.ENDED.get(session),
             notes=list(notes(session, campaign, tiles, team)),
         )
