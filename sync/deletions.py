@@ -69,7 +69,6 @@ def settle(loop: Loop, *, retract: bool) -> int:
         else:
             session.execute(update(Deletion).where(is_held).values(fate=Fate.KEPT))
         facts.problem(NAME).set(session, None)
-        note(session, Topic.ACTION, NAME, f"Answers {'retracted' if retract else 'kept'}: {count}.")
     return count
 
 

@@ -38,7 +38,7 @@ def sync(projects: Projects, number: int, backlog: int | None = BATCH) -> Turn:
         with loop.campaign.session() as session:
             is_asked = facts.TRAINING.get(session) == Training.ASKED
             mirror(served, session)
-            if queries.count_tasks(session) > described.task_number:
+            if queries.count_tasks(session) != described.task_number:
                 mirror(served, session, whole=True)
             note_requests(session)
             has_more = admit(served, session, SECONDS)

@@ -8,9 +8,9 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from campaign import facts
+from campaign import facts, queries
 from campaign.schema import Entry, ProjectTask
-from campaign.states import Stage
+from campaign.states import Stage, Staleness
 from imagery.matching import parent_scene
 from label_configs.links import file_name
 from sync import deletions
@@ -70,6 +70,9 @@ def _store(served: Served, session: Session, page: Sequence[StudioTask]) -> None
             task = ProjectTask(id=found.id, shuffle=_shuffle(served, found.id, links[-1]))
             task.inherited = found.is_labeled and served.project.own_settings is None
             session.add(task)
+        elif task.is_deleted:  # Label Studio has been restored from a backup.
+            task.is_deleted, task.ranking = False, None
+            queries.mark_stale(session, Staleness.URGENT, Entry.tile_id == task.tile_id)
         if task.tile_id is None and links != task.links:
             task.links, task.problem, task.retry_at = links, None, None
         elif list(map(_unsigned, links)) != list(map(_unsigned, task.links)):

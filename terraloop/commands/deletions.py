@@ -14,10 +14,6 @@ class Decision(StrEnum):
 
 def deletions(context: typer.Context, decision: Decision) -> None:
     """Settle the answers that were deleted in Label Studio many at a time."""
-    from sync.deletions import settle
-    from terraloop.serving.job_queue import wake_sync
+    from terraloop.admin import Admin
 
-    loop, retract = open_loop(context), decision == Decision.RETRACT
-    count = settle(loop, retract=retract)
-    wake_sync(loop.campaign)
-    print(f"Answers that {'no longer' if retract else 'still'} count: {count}.")
+    print(Admin(open_loop(context)).settle_deletions(retract=decision == Decision.RETRACT))

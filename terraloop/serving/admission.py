@@ -19,8 +19,10 @@ Allowance = Callable[[Mapping[str, str]], int]
 """From a request's headers, named in capitals, to the bytes that its credential allows, or 0."""
 
 
-def create(app: Flask, listener: socket.socket, threads: int, allowance: Allowance) -> Any:
-    """A server to `run`. A longer body gets 413, and is not read."""
+def create(
+    app: Flask, listener: socket.socket, threads: int, allowance: Allowance, **options: Any
+) -> Any:
+    """A server to `run`. A longer body gets 413, and is not read. `options` are Waitress's."""
 
     class Parser(HTTPRequestParser):  # type: ignore[misc]
         adj: Any
@@ -35,7 +37,7 @@ def create(app: Flask, listener: socket.socket, threads: int, allowance: Allowan
         parser_class = Parser
 
     server = create_server(
-        app, sockets=[listener], threads=threads, max_request_header_size=STRANGERS_BYTES
+        app, sockets=[listener], threads=threads, max_request_header_size=STRANGERS_BYTES, **options
     )
     server.channel_class = Channel
     return server

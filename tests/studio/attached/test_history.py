@@ -8,7 +8,7 @@ import numpy as np
 from campaign.states import Role, Source, Stage
 from imagery.masks import read_mask
 from ml_backend.segmentation import Segmentation
-from sync.deletions import settle
+from sync.attached.mirror import forget
 from tests.support.team import BRUSH, delete_all, pair_config
 
 CHOICES = """<Choices name="cover" toName="after">
@@ -213,10 +213,20 @@ def test_labels_outlive_mass_deletion_until_the_admin_retracts_them(home, team, 
         labels, notes = after_a_sync()
         assert labels == 6
         assert told in notes
-    assert settle(home.loop(project), retract=True) == 6
+    assert "no longer count: 6" in home.run("deletions", "retract")
     labels, notes = after_a_sync()
     assert labels == 0
     assert "deleted" not in notes
+
+
+def test_tasks_that_a_backup_brings_back_return_to_the_pool(home, pairs):
+    project, ids = pairs(2)
+    home.run("attach", project.id)
+    with home.loop(project).campaign.session() as session:
+        forget(session, ids)
+    assert home.json("status")["tiles"]["work"]["fresh"] == 0
+    home.sync(project)
+    assert home.json("status")["tiles"]["work"]["fresh"] == 2
 
 
 def test_the_order_moves_on_from_deleted_tasks_and_a_changed_link_is_followed(home, team, pairs):
