@@ -16,11 +16,11 @@ from tests.support.faults.storm import weather
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=13, help="Of 16 faults each.")
+    parser.add_argument("--rounds", type=int, default=4, help="Of 56 faults each.")
     options = parser.parse_args()
     folder, began = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic()
     print(f"The logs and the campaign are left in {folder}.", flush=True)
-    after = weather(folder, options.seed, options.rounds, ["sync", "training"], side=3072)
+    after = weather(folder, options.seed, ["sync", "training"], 2560, options.rounds, gusts=5)
     sent = after.crowd.sent.values()
     with after.loop.campaign.session() as session:
         versions = session.scalar(select(func.count(Version.id)))

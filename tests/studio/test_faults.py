@@ -14,7 +14,7 @@ from tests.support.faults.storm import weather
 
 @pytest.fixture(scope="module")
 def after(tmp_path_factory):
-    return weather(tmp_path_factory.mktemp("faults"), seed=0, rounds=1, workers=["sync"], side=1024)
+    return weather(tmp_path_factory.mktemp("faults"), seed=0, workers=["sync"], side=1024)
 
 
 def test_nothing_is_lost_or_doubled_and_labels_equal_a_rebuild(after):

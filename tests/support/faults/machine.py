@@ -38,7 +38,9 @@ class Processes:
         command = [sys.executable, "-u", "-m", "terraloop.serving.tethered", *module]
         with self._lock, (self.logs / f"{service.name}.log").open("ab") as log:
             streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
-            process = subprocess.Popen(command, env=os.environ | service.environment, **streams)
+            process = subprocess.Popen(
+                command, env=os.environ | service.environment, start_new_session=True, **streams
+            )
             self._running[service.name] = service, process
 
     def kill(self, name):

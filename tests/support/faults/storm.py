@@ -71,8 +71,11 @@ class Aftermath:
         }
 
 
-def weather(folder, seed, rounds, workers, side):
-    """Each round has every kind of fault. `side` is the scene's, which is cut at 64 pixels."""
+def weather(folder, seed, workers, side, rounds=1, gusts=1):
+    """A round kills each process, fills each disk, and has `gusts` of each fault on the wire.
+
+    `side` is the scene's, which is cut at 64 pixels.
+    """
     with ExitStack() as disks:
         ours, theirs = (disks.enter_context(Disk(folder / name)) for name in ("ours", "theirs"))
         loop, truth = _campaign(ours.folder / "campaign", folder, seed, side)
@@ -81,7 +84,7 @@ def weather(folder, seed, rounds, workers, side):
         with ExitStack() as servers:
             storm = _Storm(servers, folder, loop, {"ours": ours, "theirs": theirs}, workers)
             crowd = Crowd(loop, truth, storm.sign_up(), seed)
-            storm.blow(crowd, random.Random(seed), rounds)
+            storm.blow(crowd, random.Random(seed), rounds, gusts)
             # The workers are left to catch up by themselves. If they cannot, the audit says so.
             with suppress(AssertionError):
                 eventually(lambda: not audit.lost(loop, crowd.sent), 90)
@@ -139,12 +142,12 @@ class _Storm:
         names = (f"person-{number}@simulated.example" for number in range(PEOPLE))
         return [Account(link, name, "a-test-password") for name in names]
 
-    def blow(self, crowd, rng, rounds):
+    def blow(self, crowd, rng, rounds, gusts):
         heavy = [*(("kill", name) for name in [*self.ours, "label-studio"]), ("fill", "theirs")]
         with crowd.at_work(PACE):
             for _ in range(rounds):
                 blows = [*rng.sample(heavy, len(heavy)), ("fill", "ours")]
-                deck = rng.sample(ON_THE_WIRE, len(ON_THE_WIRE))
+                deck = rng.sample(ON_THE_WIRE * gusts, len(ON_THE_WIRE) * gusts)
                 for number, (blow, name) in enumerate(blows):
                     armed = [self._arm(rng, *fault) for fault in deck[number :: len(blows)]]
                     time.sleep(rng.uniform(0, 1.5))
@@ -179,5 +182,5 @@ class _Storm:
     def _wait(self, armed, crowd, answers):
         """Until these have struck, and work has gone on."""
         before = len(crowd.sent)
-        eventually(lambda: all(fault.struck.is_set() for fault in armed), 180)
+        eventually(lambda: all(fault.struck.is_set() for fault in armed), 300)
         eventually(lambda: len(crowd.sent) >= before + answers, 180)
