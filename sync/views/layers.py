@@ -141,8 +141,9 @@ def status(session: Session, sheet: Sheet, window: Window, step: int) -> Image.I
         x, y = left - window.left, top - window.top
         box = x // step, y // step, (x + width - 1) // step, (y + height - 1) // step
         is_large = width >= OUTLINED_FROM * step
-        fill = colour + ("22" if stage == Stage.FRESH else "66" if is_large else "bb")
-        pen.rectangle(box, fill, colour + "cc" if is_large else None)
+        fill = colour + ("11" if stage == Stage.FRESH else "40" if is_large else "bb")
+        edge = colour + ("55" if stage == Stage.FRESH else "ff")
+        pen.rectangle(box, fill, edge if is_large else None)
     return picture
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from flask import Flask, Response, jsonify
 from werkzeug.exceptions import HTTPException
@@ -67,7 +68,14 @@ def serve(loop: Loop, addresses: Addresses) -> None:
             return protocol.LARGEST_REQUEST
         return 2 * SLICE if console.is_admin(app, headers.get("COOKIE", "")) else 0
 
-    admission.create(app, listener, THREADS, allowance).run()
+    admission.create(app, listener, THREADS, allowance, **_behind_proxy(addresses)).run()
+
+
+def _behind_proxy(addresses: Addresses) -> dict[str, object]:
+    """Waitress has no TLS, so an https address is a proxy's, which says who is calling."""
+    public = urlsplit(addresses.links.browser_url)
+    trust = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-for"}
+    return {"url_prefix": public.path, **(trust if public.scheme == "https" else {})}
 
 
 def _unavailable(error: Exception) -> tuple[str, int]:

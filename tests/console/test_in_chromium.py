@@ -87,8 +87,8 @@ def test_tiles_are_reopened_reviewed_made_gold_and_retired(bench, browse):
 
 
 def test_people_are_paused_resumed_and_released(bench, browse):
-    b = bench(tiles=60, people=[ADA, BEN], gold=True)
-    b.work({ADA: None, BEN: "careless"}, rounds=1)
+    b = bench(tiles=60, people=[BEN], gold=True, quality={"newcomer_gold": 1})
+    b.work({BEN: "careless"}, rounds=1, at_most=4)
     page = browse(b.loop)
     page.get_by_role("link", name="Annotators").first.click()
     page.get_by_role("link", name=BEN).click()
@@ -208,7 +208,7 @@ def test_every_export_and_the_area_report_are_downloaded(mapped, browse, tmp_pat
         press(page, f"Export {title}", "Started")
         return download(page.locator(".job").first.get_by_role("link"))
 
-    with rasterio.open(export("Map as GeoTIFF")) as file:
+    with rasterio.open(f"zip://{export('Map as GeoTIFF')}!before.tif") as file:
         assert np.array_equal(file.read(1), b.whole)
     counts = {len(pyogrio.raw.read(export(t))[2]) for t in ("GeoPackage", "GeoJSON", "Shapefile")}
     assert len(counts) == 1

@@ -87,7 +87,7 @@ def test_names_stay_text_in_pages_and_tables(bench, site, tmp_path):
     html = "".join(reply.text for reply in pages.values() if reply.mimetype == "text/html")
     assert ("&lt;img src=x&gt;" in html, "=SUM(1)&lt;i&gt;" in html) == (True, True)
     assert ("<img src=x>" in html, "<i>" in html) == (False, False)
-    for url, name in (("/annotators.csv", person), ("/tiles.csv", tile.format(0))):
+    for url, name in (("/annotators/all.csv", person), ("/tiles/all.csv", tile.format(0))):
         assert f"'{name}" in [row[0] for row in csv.reader(io.StringIO(pages[url].text))]
 
 

@@ -38,7 +38,7 @@ def page() -> str:
         )
 
 
-@pages.get(".csv")
+@pages.get("/all.csv")
 def listed() -> Response:
     with console().home.campaign.session() as session:
         rows = (

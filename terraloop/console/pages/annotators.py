@@ -77,7 +77,7 @@ def page() -> str:
     return render_template("annotators.html", team=team, order=order, draws=loop().kind.draws)
 
 
-@pages.get(".csv")
+@pages.get("/all.csv")
 def listed() -> Response:
     with loop().campaign.session() as session:
         rows = [person.cells() for person in _team(session)]

@@ -45,7 +45,7 @@ def page() -> str:
         )
 
 
-@pages.get(".csv")
+@pages.get("/all.csv")
 def listed() -> Response:
     columns = Tile.name, Entry.role, Entry.stage, Entry.votes, Label.source, Label.confidence
     rows = (

@@ -64,7 +64,7 @@ function draw() {
     drawLayer(0, wanted);
     pen.restore();
   }
-  for (const box of document.querySelectorAll("#layers :checked")) drawLayer(box.value, wanted);
+  for (const box of [...document.querySelectorAll("#layers :checked")].reverse()) drawLayer(box.value, wanted);
   pen.fillStyle = "#fff";
   if (swipe) pen.fillRect(edge - 1, 0, 2, canvas.height);
   fetchOnly(wanted);
