@@ -1,5 +1,6 @@
 """`up`, its parts `serve` and `worker`, and `sync`, which does one turn by hand."""
 
+import logging
 import math
 import os
 from typing import TYPE_CHECKING, Annotated
@@ -91,7 +92,7 @@ def worker(
     if only:
         getattr(workers, f"work_on_{only}")(loop, pulse.Worker(loop.campaign, only))
         return
-    with up.until_stopped(), Supervisor(logs=None) as supervisor:
+    with up.until_stopped(logging.getLogger(__name__).info), Supervisor(logs=None) as supervisor:
         for service in up.workers(loop.campaign):
             supervisor.start(service)
         supervisor.watch()

@@ -20,6 +20,7 @@ def embedded_studio(campaign: Campaign, addresses: Addresses) -> Service:
     # Its tips have no switch. A proxy of no known scheme fails them before they open a socket.
     proxies = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), "off://off")
     proxies["no_proxy"] = urlsplit(addresses.links.studio_url).hostname or ""
+    public = urlsplit(addresses.studio_browser_url)
     environment = {
         **proxies,
         **{name.upper(): value for name, value in proxies.items()},
@@ -35,6 +36,9 @@ def embedded_studio(campaign: Campaign, addresses: Addresses) -> Service:
         "LABEL_STUDIO_DEBUG": "false",
         "LABEL_STUDIO_BASE_DATA_DIR": str(campaign.private / "label-studio"),
         "LABEL_STUDIO_HOST": addresses.studio_browser_url,
+        # Behind a proxy with TLS, it would refuse every form, as sent from another origin.
+        "CSRF_TRUSTED_ORIGINS": f"{public.scheme}://{public.netloc}",
+        "SESSION_COOKIE_SECURE": str(int(public.scheme == "https")),
         "LABEL_STUDIO_USERNAME": OWNER,
         "LABEL_STUDIO_PASSWORD": campaign.secrets.studio_password,
         "LABEL_STUDIO_USER_TOKEN": campaign.secrets.studio_token,

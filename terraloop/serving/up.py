@@ -1,7 +1,7 @@
 """Starting everything that a campaign needs."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -59,14 +59,14 @@ def workers(campaign: Campaign) -> list[Service]:
 
 
 @contextmanager
-def until_stopped() -> Iterator[None]:
+def until_stopped(say: Callable[[str], None] = print) -> Iterator[None]:
     """Ctrl-C, or a polite kill, ends the command with success once the block has cleaned up."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        print("Stopped. Start again to carry on.")
+        say("Stopped. Start again to carry on.")
         raise SystemExit(0) from None
 
 
