@@ -15,7 +15,7 @@ from campaign import queries
 from campaign.broker import REDIS_URL, has_redis
 from imagery.errors import ImageryError
 from ml_backend.assist import KEPT
-from sync import assist, cycle, team
+from sync import assist, conduct, cycle, team
 from sync.attached import cycle as project_cycle
 from sync.export import export
 from sync.loop import Loop
@@ -100,6 +100,7 @@ def work_on_training(home: Loop, worker: Worker) -> None:
         sync = partial(syncing.wake, *(("project", number) if number else ("sync",)))
 
         def steps() -> None:
+            conduct.review(loop)
             if refit(loop):
                 sync()
             if version := retrain(loop):
