@@ -51,7 +51,7 @@ def build(folder, tiles, annotators, answers, *, now=None, seed=0, **settings):
             for n in range(1, annotators + 1)
         )
         history = _History(loop, session, truths, annotators, now)
-        team.queues(loop, session, now)
+        team.add_queues(loop, session, now)
         history.write(tiles, answers)
         for person in session.scalars(select(Annotator)).all():
             person.needs_scoring = True

@@ -105,7 +105,11 @@ class Array(Bytes):
         return zlib.compress(file.getvalue(), 1)
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> NDArray[Any] | None:
-        return None if value is None else np.load(io.BytesIO(zlib.decompress(value)))
+        return None if value is None else self.unpack(value)
+
+    @staticmethod
+    def unpack(stored: bytes) -> NDArray[Any]:
+        return np.load(io.BytesIO(zlib.decompress(stored)))  # type: ignore[no-any-return]
 
     def compare_values(self, x: Any, y: Any) -> bool:
         return np.array_equal(x, y)

@@ -1,11 +1,13 @@
 """The values that a campaign has one of."""
 
+import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
-from sqlalchemy import bindparam, select
+from sqlalchemy import Text, bindparam, select, type_coerce
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -16,6 +18,8 @@ from campaign.project import Edition, Project, Training
 T = TypeVar("T")
 
 _READ = select(schema.Fact.value).where(schema.Fact.name == bindparam("name"))
+_READ_TEXT = _READ.with_only_columns(type_coerce(schema.Fact.value, Text))
+_parsed = lru_cache(maxsize=8)(json.loads)
 _NEW_VALUE = {"value": bindparam("new", type_=schema.Fact.value.type)}
 # One statement, so that two workers may both be the first to set a fact.
 _WRITE = {
@@ -42,6 +46,14 @@ class Fact(Generic[T]):
         connection.execute(_WRITE[connection.dialect.name], row)
 
 
+class _Bulky(Fact[dict[str, Any]]):
+    """Parsed only when it has changed. So what `get` gives is shared, and must be left as it is."""
+
+    def get(self, session: Session) -> dict[str, Any]:
+        text = session.connection().scalar(_READ_TEXT, {"name": self.name})
+        return self.default if text is None else _parsed(text)
+
+
 # The id of the campaign whose database this is. It is read before any migration.
 OWNER = Fact("owner", "")
 
@@ -53,6 +65,9 @@ EARLIER_VERSIONS: Fact[list[int]] = Fact("earlier_versions", [])
 
 # Why no more tiles are started. It follows the settings, so a raised budget reopens the campaign.
 ENDED: Fact[str | None] = Fact("ended", None)
+
+# How many labels counted towards stopping.labels, and the newest label at the time.
+SPENT = Fact("spent", (0, 0))
 
 # Each version that goes live starts a ranking, which is served once the pool is rescored.
 RANKING = Fact("ranking", 0)
@@ -68,6 +83,7 @@ TRIAGED: Fact[dict[str, Any] | None] = Fact("triaged", None)
 TRIAGE_FIT = Fact("triage_fit", (0, 0))
 # The names of the classes, from when imagery was first added.
 LEGENDS: Fact[dict[str, list[str]]] = Fact("legends", {})
+PILES: Fact[list[str]] = Fact("piles", [])  # Of chips, that still have work.
 AREA_SAMPLE = Fact("area_sample", AreaSample())
 # Where the campaign was last served. Waiting tasks point there.
 CHANNEL = Fact("channel", "")
@@ -87,7 +103,7 @@ FITTED_ON: Fact[tuple[int, dict[str, Any]]] = Fact("fitted_on", (0, {}))
 
 def snapshot(question: str) -> Fact[dict[str, Any]]:
     """The annotator parameters, under the name of the aggregator that fitted them."""
-    return Fact(f"snapshot:{question}", {})
+    return _Bulky(f"snapshot:{question}", {})
 
 
 def problem(job: str) -> Fact[str | None]:

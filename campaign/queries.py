@@ -1,9 +1,10 @@
 """Reads and writes that several jobs share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import ColumnElement, SQLColumnExpression, func, select, update
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, func, select, update
 from sqlalchemy.orm import Session, joinedload, undefer
 
 from campaign import facts
@@ -12,10 +13,20 @@ from campaign.states import Delivery, Outcome, Source, Staleness
 from label_configs.project_config import ProjectConfig
 from label_configs.results import Mask
 
+T = TypeVar("T")
 Id = int | SQLColumnExpression[int]
 
 OUTSTANDING = (Delivery.PLANNED, Delivery.WAITING)
 MOST_USEFUL_FIRST = (Entry.ranking.desc(), Entry.priority.desc())
+MOST_VALUES = 500  # In one IN, well within what every database takes.
+
+_COUNTED = (
+    select(Answer)
+    .where(Answer.counts)
+    .options(undefer(Answer.value), joinedload(Answer.annotator))
+    .options(joinedload(Answer.assignment).undefer(Assignment.proposal))
+    .order_by(Answer.entry_id, Answer.annotator_id)
+)
 
 
 def annotators(session: Session) -> Sequence[Annotator]:
@@ -40,15 +51,34 @@ def counted_once(session: Session) -> list[SQLColumnExpression[bool]]:
     return [Answer.counts, Answer.entry_id.in_(select(Entry.id).where(main))]
 
 
-def counted_answers(session: Session, entry: Entry) -> Sequence[Answer]:
+def counted_answers(
+    session: Session, entry: Entry, *which: ColumnElement[bool]
+) -> Sequence[Answer]:
     """Each person's one answer to an entry, whether or not they are paused."""
-    return session.scalars(
-        select(Answer)
-        .where(Answer.entry_id == entry.id, Answer.counts)
-        .options(undefer(Answer.value), joinedload(Answer.annotator))
-        .options(joinedload(Answer.assignment).undefer(Assignment.proposal))
-        .order_by(Answer.annotator_id)
-    ).all()
+    return counted_by_entry(session, [entry.id], *which)[entry.id]
+
+
+def counted_by_entry(
+    session: Session, entries: Sequence[int], *which: ColumnElement[bool]
+) -> dict[int, list[Answer]]:
+    found: dict[int, list[Answer]] = {entry: [] for entry in entries}
+    for answer in session.scalars(_COUNTED.where(Answer.entry_id.in_(entries), *which)):
+        found[answer.entry_id].append(answer)
+    return found
+
+
+def labelled_since(serial: int, *which: ColumnElement[bool]) -> Select[int]:
+    """The entries with a newer label. It is put so that the database starts from those labels."""
+    is_wanted = select(Entry.id).where(Entry.id == Label.entry_id, *which).correlate(Label).exists()
+    return select(Label.entry_id).where(Label.serial > serial, is_wanted)
+
+
+def count_up_to(session: Session, rows: Select[Any], most: int) -> int:
+    return session.scalar(select(func.count()).select_from(rows.limit(most).subquery())) or 0
+
+
+def batches(items: Sequence[T], size: int = MOST_VALUES) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def answered_by(annotator: Id) -> ColumnElement[bool]:

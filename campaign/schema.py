@@ -5,13 +5,16 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
+    ColumnElement,
     Double,
     Enum,
     ForeignKey,
     Index,
     MetaData,
     UniqueConstraint,
+    func,
 )
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from campaign.columns import Array, Bytes, Json, Moment, Name, PackedJson, Prose, Whole
@@ -197,15 +200,25 @@ class Annotator(Base):
     points: Mapped[int] = mapped_column(default=0)
     needs_scoring: Mapped[bool] = mapped_column(default=False)
 
-    @property
+    @hybrid_property
     def paused(self) -> bool:
         if self.paused_by_admin is None:
             return self.below_bar and not self.expert
         return self.paused_by_admin
 
-    @property
+    @paused.inplace.expression
+    @classmethod
+    def _paused(cls) -> ColumnElement[bool]:
+        return func.coalesce(cls.paused_by_admin, cls.below_bar & ~cls.expert)
+
+    @hybrid_property
     def working(self) -> bool:
         return self.enrolled and not self.paused
+
+    @working.inplace.expression
+    @classmethod
+    def _working(cls) -> ColumnElement[bool]:
+        return cls.enrolled & ~cls.paused
 
 
 class Queue(Base):

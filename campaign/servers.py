@@ -32,7 +32,11 @@ POSTGRESQL = Flavour(
     port=5432,
     # A prepared statement's plan would not know that most of the pool is at one stage.
     arguments={"client_encoding": "utf8", "prepare_threshold": None, "keepalives_idle": 30},
-    for_sessions=(f"SET lock_timeout = '{PATIENCE}s'", "SET tcp_keepalives_idle = 30"),
+    for_sessions=(
+        f"SET lock_timeout = '{PATIENCE}s'",
+        "SET tcp_keepalives_idle = 30",
+        "SET jit = off",
+    ),
     for_locks=("SET idle_session_timeout = '{lease}s'", "SET statement_timeout = 0"),
     lock="SELECT true FROM pg_advisory_lock({key})",
     try_lock="SELECT pg_try_advisory_lock({key})",

@@ -2,22 +2,20 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
+from functools import cache, partial
 
-from sqlalchemy import case, func, select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import case, select
+from sqlalchemy.orm import Session, contains_eager, undefer
 
 from campaign import facts, queries
 from campaign.schema import Assignment, Entry, Queue, Version
 from campaign.states import Delivery, Purpose, Role, Stage
 from sync.channels.protocol import Channel, Offer
-from sync.chips.showing import captions
-from sync.chips.teaching import examples, feedback
-from sync.kinds.kind import EXPERT
 from sync.loop import Loop
 from sync.prelabels import is_withheld, prelabel, propose
-from sync.routing import deal
-from sync.stopping import ends
+from sync.routing import AtWork, deal
+from sync.stopping import has_ended
 from sync.team import open_queue
 
 # A new model replaces a queue's tasks but for these first ones, which may be on the screen.
@@ -27,32 +25,50 @@ REFILL_AT = 0.7
 SECONDS_DEEP, DEEPEST = 30, 100
 ASKED_AGAIN = Purpose.REPEAT, Purpose.CARD
 
-
-def recall(session: Session, queues: Mapping[int, Queue], refresh: Collection[Queue]) -> None:
-    """Take back unwanted tasks and, in the queues to `refresh`, those from an older ranking."""
-    repeats = set(
-        session.scalars(
-            select(Assignment.id)
-            .join(Assignment.entry)
-            .join(Queue)
-            .where(Assignment.delivery == Delivery.WAITING)
-            .where(Assignment.purpose.not_in(ASKED_AGAIN))
-            .where(
-                case(
-                    (Assignment.purpose == Purpose.REVIEW, queries.reviewed_by(Queue.annotator_id)),
-                    else_=queries.answered_by(Queue.annotator_id),
-                )
-            )
-        )
+# Each with its queue, and whether that queue's owner has done its entry already.
+_WAITING = (
+    select(
+        Assignment,
+        Queue,
+        case(
+            (Assignment.purpose == Purpose.REVIEW, queries.reviewed_by(Queue.annotator_id)),
+            else_=queries.answered_by(Queue.annotator_id),
+        ),
     )
-    ranking, has_ended = facts.SERVED_RANKING.get(session), bool(facts.ENDED.get(session))
+    .join(Assignment.entry)
+    .join(Queue, Queue.id == Assignment.queue_id)
+    .where(Assignment.delivery.in_(queries.OUTSTANDING))
+    .options(contains_eager(Assignment.entry))
+)
+
+
+def recall(
+    loop: Loop,
+    session: Session,
+    queues: Collection[Queue],
+    entries: Sequence[int] | None,
+    refresh: Collection[Queue],
+) -> None:
+    """Take back unwanted tasks and, in the queues to `refresh`, those from an older ranking.
+
+    It looks at all of `queues`, and at the tasks of `entries` in any other. None is every entry.
+    """
+    if entries is None or len(entries) > queries.MOST_VALUES:
+        searches = [_WAITING]
+    else:
+        searches = [_WAITING.where(Assignment.queue_id.in_([queue.id for queue in queues]))]
+        searches += [_WAITING.where(Assignment.entry_id.in_(entries))] * bool(entries)
+    found = {row[0].id: row for search in searches for row in session.execute(search)}
+    ranking = facts.SERVED_RANKING.get(session)
+    ended = cache(partial(has_ended, loop, session))
     ahead: Counter[int] = Counter()
-    for assignment in queries.outstanding(session):
-        queue = queues[assignment.queue_id]
+    for _, (assignment, queue, is_done) in sorted(found.items()):
         is_outdated = assignment.purpose != Purpose.CARD and (
             assignment.ranking < ranking and ahead[queue.id] >= IN_HAND and queue in refresh
         )
-        if is_outdated or assignment.id in repeats or not _is_wanted(assignment, queue, has_ended):
+        is_repeat = is_done and assignment.purpose not in ASKED_AGAIN
+        is_wanted = _may_work(loop, queue) and _is_wanted(assignment, queue, ended(queue.question))
+        if is_outdated or is_repeat or not is_wanted:
             withdraw_later(assignment)
         else:
             ahead[queue.id] += 1
@@ -65,23 +81,20 @@ def withdraw_later(assignment: Assignment) -> None:
         assignment.delivery = Delivery.RECALLED
 
 
-def plan(
-    loop: Loop, session: Session, queues: Collection[Queue], active: Collection[Queue]
-) -> None:
+def plan(loop: Loop, session: Session, queues: Collection[Queue], at_work: AtWork) -> None:
     """Top the queues up with planned assignments."""
-    if loop.kind.verifies:
-        _plan_cards(loop, session, queues)
-    held = queries.outstanding(session)
-    waiting = Counter(assignment.queue_id for assignment in held)
-    depths = {
-        queue: _depth(loop, session, queue, len(active)) for queue in queues if _may_work(queue)
-    }
-    wanted = {
-        q: depth - waiting[q.id]
-        for q, depth in depths.items()
-        if waiting[q.id] <= depth * REFILL_AT
-    }
-    dealt = deal(loop, session, wanted, held, active)
+    queues = [queue for queue in queues if _may_work(loop, queue)]
+    _plan_cards(loop, session, queues)
+    held: dict[int, list[int]] = {queue.id: [] for queue in queues}
+    for number, entry_id in session.execute(
+        select(Assignment.queue_id, Assignment.entry_id).where(
+            Assignment.delivery.in_(queries.OUTSTANDING), Assignment.queue_id.in_(held)
+        )
+    ):
+        held[number].append(entry_id)
+    wanted = {q: n for q in queues if (n := _wanted(loop, session, q, len(held[q.id]), at_work))}
+    if not (dealt := deal(loop, session, wanted, held, at_work)):
+        return
 
     ranking = facts.SERVED_RANKING.get(session)
     for question in loop.kind.questions:
@@ -129,7 +142,7 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
         )
 
     if planned := pending(Delivery.PLANNED):
-        words = captions(loop, session, planned) if loop.kind.verifies else [{}] * len(planned)
+        words = loop.kind.rules_of(queue.question).captions(loop, session, planned)
         offers = [
             Offer(
                 a.key,
@@ -150,44 +163,36 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
         session.commit()
 
 
-def _may_work(queue: Queue) -> bool:
-    return queue.annotator.working and (queue.question != EXPERT or queue.annotator.expert)
+def _may_work(loop: Loop, queue: Queue) -> bool:
+    return queue.annotator.working and loop.kind.rules_of(queue.question).admits(queue.annotator)
 
 
-def _depth(loop: Loop, session: Session, queue: Queue, queues_at_work: int) -> int:
-    """Deeper for someone quick, as long as that leaves the others plenty."""
-    least = loop.settings.queues.depth
+def _wanted(loop: Loop, session: Session, queue: Queue, waiting: int, at_work: AtWork) -> int:
+    """How many tasks to add. Someone quick gets more, as long as that leaves the others plenty."""
+    depth = loop.settings.queues.depth
     quick = min(int(SECONDS_DEEP / queue.seconds), DEEPEST) if queue.seconds else 0
-    if quick <= least:
-        return least
-    sharers = 2 * (queues_at_work + 1)
-    fresh = select(Entry.id).filter_by(stage=Stage.FRESH, question=queue.question)
-    left = session.scalar(select(func.count()).select_from(fresh.limit(quick * sharers).subquery()))
-    return max(least, (left or 0) // sharers)
+    if quick > depth and waiting <= quick * REFILL_AT:
+        sharers = 2 * (at_work.count(session) + 1)
+        fresh = select(Entry.id).filter_by(stage=Stage.FRESH, question=queue.question)
+        depth = max(depth, queries.count_up_to(session, fresh, quick * sharers) // sharers)
+    return depth - waiting if waiting <= depth * REFILL_AT else 0
 
 
 def _plan_cards(loop: Loop, session: Session, queues: Collection[Queue]) -> None:
     for queue in queues:
-        person = queue.annotator
-        if queue.question == loop.kind.learned.name and person.working and not person.expert:
-            for entry, note in [*examples(loop, session, queue), *feedback(loop, session, queue)]:
-                card = {"purpose": Purpose.CARD, "note": note, "version": 0, "ranking": 0}
-                key = secrets.token_hex(16)
-                session.add(
-                    Assignment(key=key, entry=entry, queue_id=queue.id, shown=False, **card)
-                )
+        for entry, note in loop.kind.rules_of(queue.question).cards(loop, session, queue):
+            card = {"purpose": Purpose.CARD, "note": note, "version": 0, "ranking": 0}
+            key = secrets.token_hex(16)
+            session.add(Assignment(key=key, entry=entry, queue_id=queue.id, shown=False, **card))
     session.commit()
 
 
-def _is_wanted(assignment: Assignment, queue: Queue, has_ended: bool) -> bool:
+def _is_wanted(assignment: Assignment, queue: Queue, is_over: bool) -> bool:
     entry, person = assignment.entry, queue.annotator
-    has_ended &= ends(queue.question)
-    if not _may_work(queue):
-        return False
     if assignment.purpose in ASKED_AGAIN:
         return True
     if assignment.purpose == Purpose.REVIEW:
         return person.expert and entry.stage == Stage.REVIEW
     if assignment.purpose == Purpose.GOLD:
-        return not (person.expert or has_ended) and entry.role == Role.GOLD
-    return entry.stage == Stage.DOUBTFUL or (entry.stage == Stage.FRESH and not has_ended)
+        return not (person.expert or is_over) and entry.role == Role.GOLD
+    return entry.stage == Stage.DOUBTFUL or (entry.stage == Stage.FRESH and not is_over)

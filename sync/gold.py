@@ -1,10 +1,10 @@
 """Keeping enough gold: when it runs short, experts are asked for more."""
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from campaign import facts, queries
-from campaign.schema import Answer, Entry
+from campaign.schema import Annotator, Answer, Assignment, Entry
 from campaign.states import Role, Stage
 from sync import holdout
 from sync.loop import Loop
@@ -30,14 +30,13 @@ def unseen_gold(session: Session, question: str) -> int | None:
 def request_gold(loop: Loop, session: Session) -> None:
     """Set fresh tiles aside for the experts. Each is gold once one of them has drawn it."""
     entries = select(Entry).where(Entry.question == loop.kind.learned.name)
-    has_expert = any(person.expert and person.working for person in queries.annotators(session))
+    has_expert = session.scalar(select(exists().where(Annotator.expert, Annotator.working)))
     if facts.ENDED.get(session) or not has_expert:
         asked = entries.where(Entry.role == Role.GOLD, Entry.stage == Stage.REVIEW)
         for entry in session.scalars(asked).all():
             entry.role, entry.stage = Role.WORK, Stage.FRESH
-    elif (unseen := unseen_gold(session, loop.kind.learned.name)) is not None and unseen < RESERVE:
-        wanted = min(RESERVE - unseen, holdout.room(loop, session, Role.GOLD))
-        held = [assignment.entry_id for assignment in queries.outstanding(session)]
+    elif wanted := _wanted(loop, session):
+        held = select(Assignment.entry_id).where(Assignment.delivery.in_(queries.OUTSTANDING))
         # The most useful tiles are the likeliest to hold change, which gold needs.
         shortlist = session.scalars(
             entries.where(
@@ -50,3 +49,9 @@ def request_gold(loop: Loop, session: Session) -> None:
             entry = shortlist[index]
             entry.role, entry.stage = Role.GOLD, Stage.REVIEW
     session.commit()
+
+
+def _wanted(loop: Loop, session: Session) -> int:
+    room = holdout.room(loop, session, Role.GOLD)
+    unseen = unseen_gold(session, loop.kind.learned.name) if room else None
+    return 0 if unseen is None else max(0, min(RESERVE - unseen, room))

@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, contains_eager, joinedload
 
-from campaign.schema import Entry, ProjectTask
+from campaign import queries
+from campaign.schema import Entry, ProjectTask, Tile
 from campaign.states import Role
 from imagery.outlines import Ground
 from label_configs.question import Question
@@ -26,12 +27,13 @@ def room(loop: Loop, session: Session, role: Role) -> int:
         Role.GOLD: (shares.gold_share, MOST_GOLD),
         Role.VALIDATION: (shares.validation_share, MOST_VALIDATION),
     }[role]
-    by_role = select(Entry.role, func.count()).where(Entry.question == loop.kind.learned.name)
-    counts = dict(session.execute(by_role.group_by(Entry.role)).all())
-    pool = sum(counts.values())
+    enough = math.ceil(most / share) + 1 if share else 0
+    entries = select(Entry.id).where(Entry.question == loop.kind.learned.name)
+    pool = queries.count_up_to(session, entries.where(Entry.role.in_(list(Role))), enough)
     if role == Role.GOLD:  # A project's tasks count before they are fetched.
-        pool = max(pool, session.scalar(select(func.count(ProjectTask.id))) or 0)
-    return max(0, min(int(share * pool), most) - counts.get(role, 0))
+        pool = max(pool, queries.count_up_to(session, select(ProjectTask.id), enough))
+    taken = queries.count_up_to(session, entries.where(Entry.role == role), most)
+    return max(0, min(int(share * pool), most) - taken)
 
 
 def draw_validation(
@@ -64,23 +66,39 @@ def draw_gold(has_change: Sequence[bool], wanted: int, rng: np.random.Generator)
 
 
 def labelled(session: Session, question: Question, role: Role) -> list[Entry]:
-    return list(
-        session.scalars(
-            select(Entry)
-            .join(Entry.label)
-            .where(Entry.question == question.name, Entry.role == role)
-            .options(contains_eager(Entry.label), joinedload(Entry.tile))
-        )
-    )
+    return _with_labels(session, Entry.question == question.name, Entry.role == role)
 
 
 def trainable(session: Session, question: Question) -> list[Entry]:
     """Labelled work that shares no ground with a gold or validation tile."""
-    held_out = session.scalars(
-        select(Entry)
-        .where(Entry.question == question.name, Entry.role.in_([Role.GOLD, Role.VALIDATION]))
-        .options(joinedload(Entry.tile))
+    return list(_clear_of_held_out(session, question, labelled(session, question, Role.WORK)))
+
+
+def trainable_among(session: Session, question: Question, ids: Sequence[int]) -> Iterator[Entry]:
+    """In that order, and read only as far as they are asked for."""
+
+    def work() -> Iterator[Entry]:
+        for batch in queries.batches(ids):
+            found = {entry.id: entry for entry in _with_labels(session, Entry.id.in_(batch))}
+            yield from (found[n] for n in batch if n in found and found[n].role == Role.WORK)
+
+    return _clear_of_held_out(session, question, work())
+
+
+def _with_labels(session: Session, *which: ColumnElement[bool]) -> list[Entry]:
+    entries = select(Entry).join(Entry.label).where(*which).order_by(Entry.id)
+    return list(
+        session.scalars(entries.options(contains_eager(Entry.label), joinedload(Entry.tile)))
     )
-    reserved = Ground([entry.tile.outline for entry in held_out if entry.tile.outline])
-    work = labelled(session, question, Role.WORK)
-    return [e for e in work if not (e.tile.outline and reserved.overlaps(e.tile.outline))]
+
+
+def _clear_of_held_out(
+    session: Session, question: Question, work: Iterable[Entry]
+) -> Iterator[Entry]:
+    held_out = session.scalars(
+        select(Tile.outline)
+        .join(Entry)
+        .where(Entry.question == question.name, Entry.role.in_([Role.GOLD, Role.VALIDATION]))
+    )
+    reserved = Ground([outline for outline in held_out if outline])
+    return (e for e in work if not (e.tile.outline and reserved.overlaps(e.tile.outline)))

@@ -43,7 +43,7 @@ class Loop:
         return {q.name: shape_of(q, self.settings.quality) for q in self.kind.questions}
 
     def quality(self, question: str) -> Quality:
-        overlap = self.kind.overlaps.get(question, self.settings.quality.overlap)
+        overlap = self.kind.rules_of(question).overlap or self.settings.quality.overlap
         return self.settings.quality.model_copy(update={"overlap": overlap})
 
     @cached_property

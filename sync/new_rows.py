@@ -76,6 +76,7 @@ class NewRows:
         for scene, aoi in self._widened.items():
             scene.aoi = aoi
         facts.LEGENDS.set(self._session, self._loop.kind.legends)
+        self._session.flush()
         return self._entries
 
 

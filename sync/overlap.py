@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import ColumnElement, case, literal
+
+from campaign.schema import Entry
 from campaign.settings import Quality
 from campaign.states import Doubt, Stage
 
@@ -31,6 +34,8 @@ def next_stage(evidence: Evidence, quality: Quality) -> tuple[Stage, Doubt | Non
     return (Stage.DOUBTFUL if evidence.unasked else Stage.STALLED), None
 
 
-def answers_at_once(votes: int, quality: Quality) -> int:
-    """How many people may hold a tile that wants more. "auto" looks again after each answer."""
-    return 1 if quality.overlap == "auto" else max(1, quality.overlap - votes)
+def answers_at_once(quality: Quality) -> ColumnElement[int]:
+    """How many people may hold an entry that wants more. "auto" looks again after each answer."""
+    if quality.overlap == "auto":
+        return literal(1)
+    return case((Entry.votes < quality.overlap, quality.overlap - Entry.votes), else_=1)

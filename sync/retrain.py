@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from campaign import facts
+from campaign import facts, queries
 from campaign.project import Training
 from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Source, Stage
@@ -76,15 +76,14 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
 
 def _is_due(loop: Loop, session: Session) -> bool:
     work = Entry.question == loop.kind.learned.name, Entry.role == Role.WORK
-    newer = select(Label.entry_id).where(Label.serial > facts.TRAINED_SERIAL.get(session))
-    new = session.scalar(select(func.count()).where(Entry.id.in_(newer), *work)) or 0
+    newer = queries.labelled_since(facts.TRAINED_SERIAL.get(session), *work)
     known = session.scalar(select(func.max(Version.training_tiles))) or 0
-    if new >= min(max(known, FIRST_BATCH), loop.settings.training.retrain_every):
+    batch = min(max(known, FIRST_BATCH), loop.settings.training.retrain_every)
+    if queries.count_up_to(session, newer, batch) == batch:
         return True
     # The last few labels of a campaign are not left waiting for a full batch.
     still_open = select(Entry.id).where(*work, Entry.stage == Stage.FRESH)
-    newer = newer.where(Label.source != Source.TRIAGE)
-    is_drawn = session.scalar(select(Entry.id).where(Entry.id.in_(newer), *work).limit(1))
+    is_drawn = session.scalar(newer.where(Label.source != Source.TRIAGE).limit(1))
     return bool(is_drawn) and bool(
         facts.ENDED.get(session) or not session.scalar(still_open.limit(1))
     )

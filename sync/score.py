@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from campaign.schema import Annotator, Answer, Entry
+from campaign.schema import Annotator, Answer, Entry, Label
 from campaign.states import Purpose, Source
 from quality_plugins.accuracy import confusion
 from quality_plugins.qualification import Standing
@@ -14,6 +14,11 @@ from sync.team import reconsider
 
 # Reviewed tiles are mostly the disputed ones, so they only fill in for someone short of gold.
 ENOUGH_GOLD = 10
+
+
+def truth_mark(label: Label, classes: int) -> str:
+    """It changes whenever answers must be compared with a truth again."""
+    return f"{label.serial}/{classes}"
 
 
 def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
@@ -34,6 +39,7 @@ def check(entry: Entry, answers: Sequence[Answer], classes: int) -> None:
             else None
             for mask in (answer.value, answer.assignment.prelabel)
         )
+        answer.checked_against = truth_mark(label, classes) if label and checked_on else None
         if (checked_on, counts) != (answer.checked_on, answer.confusion):
             answer.checked_on, answer.confusion = checked_on, counts
             answer.prelabel_confusion = shown_counts

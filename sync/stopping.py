@@ -3,26 +3,29 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from campaign import facts
+from campaign import facts, queries
 from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Source
-from sync.kinds.kind import AREA, EXPERT
 from sync.loop import Loop
 
 # A score on the first few validation tiles could end the campaign by luck.
 VALIDATION_NEEDED = 0.8
 
 
-def review(loop: Loop, session: Session) -> None:
-    reason = _target_reached(loop, session) or _budget_spent(loop, session)
-    if reason != facts.ENDED.get(session):
+def review(loop: Loop, session: Session, *, recount: bool = True) -> bool:
+    """Says whether the campaign has just ended or reopened. Only a recount can reopen it."""
+    before = facts.ENDED.get(session)
+    if before and not recount:
+        return False
+    reason = _target_reached(loop, session) or _budget_spent(loop, session, recount)
+    if reason != before:
         facts.ENDED.set(session, reason)
-        session.commit()
+    session.commit()
+    return bool(reason) != bool(before)
 
 
-def ends(question: str) -> bool:
-    """Whether it stops with the campaign. A map's area is measured once the map is finished."""
-    return question not in (AREA, EXPERT)
+def has_ended(loop: Loop, session: Session, question: str) -> bool:
+    return not loop.kind.rules_of(question).is_sample and bool(facts.ENDED.get(session))
 
 
 def _target_reached(loop: Loop, session: Session) -> str | None:
@@ -39,14 +42,16 @@ def _target_reached(loop: Loop, session: Session) -> str | None:
     return None
 
 
-def _budget_spent(loop: Loop, session: Session) -> str | None:
+def _budget_spent(loop: Loop, session: Session, recount: bool) -> str | None:
     if not (budget := loop.settings.stopping.labels):
         return None
-    by_people = (
-        select(func.count(Label.entry_id))
-        .join(Label.entry)
-        .where(Entry.question == loop.kind.learned.name, Entry.role == Role.WORK)
-        .where(Label.source.in_([Source.MERGED, Source.EXPERT]))
+    (spent, then), now = facts.SPENT.get(session), facts.LABEL_SERIAL.get(session)
+    if recount or spent + now - then >= budget:  # If every label since then counts.
+        work = Entry.question == loop.kind.learned.name, Entry.role == Role.WORK
+        by_people = Label.source.in_([Source.MERGED, Source.EXPERT])
+        labels = queries.labelled_since(0, *work).where(by_people)
+        spent = queries.count_up_to(session, labels, budget)
+        facts.SPENT.set(session, (spent, now))
+    return (
+        f"people have labelled the {budget} tiles of stopping.labels" if spent >= budget else None
     )
-    spent = (session.scalar(by_people) or 0) >= budget
-    return f"people have labelled the {budget} tiles of stopping.labels" if spent else None

@@ -1,6 +1,5 @@
 """Who is on the team, and their queues."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import exists, select, update
@@ -11,7 +10,6 @@ from campaign.schema import Annotator, Answer, Assignment, Entry, Queue
 from campaign.states import Delivery, Stage, Staleness
 from sync.channels.protocol import Channel, QueueSpec
 from sync.errors import SyncError
-from sync.kinds.kind import EXPERT
 from sync.loop import SYNC_LOCK, Loop
 
 
@@ -62,13 +60,13 @@ def decide(loop: Loop, email: str, **decision: bool | None) -> None:
 def reconsider(session: Session, annotator: Annotator) -> None:
     """Have everything that rests on a person's standing merged again."""
     theirs = select(Answer.entry_id).where(Answer.annotator_id == annotator.id)
-    queries.mark_stale(session, Staleness.URGENT, Entry.id.in_(theirs))
+    queries.mark_stale(session, Staleness.SOON, Entry.id.in_(theirs))
     # Whether anyone is left to ask may have changed too.
     queries.mark_stale(session, Staleness.BACKLOG, Entry.stage.in_([Stage.DOUBTFUL, Stage.STALLED]))
 
 
-def queues(loop: Loop, session: Session, now: datetime) -> Sequence[Queue]:
-    """Everyone's queues, with a new one for each question that an enrolled person lacks.
+def add_queues(loop: Loop, session: Session, now: datetime) -> None:
+    """A new one for each question that an enrolled person lacks.
 
     A question gets none until it has something to ask. So nor does a campaign without imagery,
     which may be there only to serve a team's own projects.
@@ -82,12 +80,13 @@ def queues(loop: Loop, session: Session, now: datetime) -> Sequence[Queue]:
     existing = set(session.execute(select(Queue.annotator_id, Queue.question)).all())
     session.add_all(
         Queue(annotator_id=person.id, question=question, last_active=now)
-        for person in session.scalars(select(Annotator).where(Annotator.enrolled)).all()
+        for person in session.scalars(
+            select(Annotator).where(Annotator.enrolled).order_by(Annotator.id)
+        ).all()
         for question in asked
-        if (person.id, question) not in existing and (question != EXPERT or person.expert)
+        if (person.id, question) not in existing and loop.kind.rules_of(question).admits(person)
     )
     session.commit()
-    return session.scalars(select(Queue).order_by(Queue.id)).all()
 
 
 def open_queue(loop: Loop, channel: Channel, session: Session, queue: Queue) -> str:

@@ -1,9 +1,12 @@
 """Which class each chip is proposed as."""
 
-import numpy as np
+from collections import defaultdict
+from collections.abc import Sequence
+
 from sqlalchemy import Select, exists, func, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
+from campaign.queries import batches
 from campaign.schema import Assignment, Chip, Entry, Tile
 from campaign.states import Role, Stage
 from ml_backend.learner import Model
@@ -38,21 +41,36 @@ def propose_by(loop: Loop, session: Session, model: Model, ranking: int) -> None
     )
     chips = {c.entry: c for query in first for c in session.scalars(query.limit(MOST_AT_ONCE))}
     chances = {e: found.probability.ravel() for e, (found,) in predict_tiles(loop, chips, [model])}
+    tried = _tried(loop, session, [chip.name for chip in chips.values()])
     with loop.campaign.lock(SYNC_LOCK):
-        still_free = set(session.scalars(guessed.with_only_columns(Chip.entry_id)))
+        still_free = {
+            entry
+            for ids in batches([entry.id for entry in chances])
+            for entry in session.scalars(
+                guessed.with_only_columns(Entry.id).where(Entry.id.in_(ids))
+            )
+        }
         for entry, chance in chances.items():
             chip = chips[entry]
             is_refused = entry.stage == Stage.SETTLED
-            tried = _chips(loop).where(Chip.name == chip.name, Chip.tries < chip.tries + is_refused)
-            chance[
-                np.array(session.scalars(tried.with_only_columns(Entry.proposed)).all(), int)
-            ] = -1
+            chance[[n for tries, n in tried[chip.name] if tries < chip.tries + is_refused]] = -1
             if chance.max() < 0 or not (is_refused or entry.id in still_free):
                 continue
             if is_refused:
                 session.add(chip := again(chip, ranking))
             propose(loop, chip, int(chance.argmax()))
         session.commit()
+
+
+def _tried(loop: Loop, session: Session, names: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
+    """For each chip's name, the number of each try and the class that it proposed."""
+    found = defaultdict(list)
+    for batch in batches(names):
+        rows = select(Chip.name, Chip.tries, Entry.proposed, Entry.question).join(Chip.entry)
+        for name, tries, proposed, question in session.execute(rows.where(Chip.name.in_(batch))):
+            if question == loop.kind.learned.name and proposed is not None:
+                found[name].append((tries, proposed))
+    return found
 
 
 def _chips(loop: Loop) -> Select[Chip]:

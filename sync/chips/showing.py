@@ -6,6 +6,7 @@ from contextlib import suppress
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from campaign import facts
 from campaign.schema import Assignment, Chip, Entry, Scene, Tile
 from campaign.states import Purpose, Stage
 from imagery import scene as imagery
@@ -39,13 +40,18 @@ def chip_picture(loop: Loop, tile: Tile, *, with_series: bool) -> Rgb:
     )
 
 
+def list_piles(session: Session) -> None:
+    """Those that people may choose from, until the next sweep."""
+    is_open = Entry.stage.in_([Stage.FRESH, Stage.DOUBTFUL]), Entry.pile.is_not(None)
+    piles = select(Entry.pile).where(*is_open).distinct().order_by(Entry.pile).limit(MOST_PILES)
+    facts.PILES.set(session, [pile for pile in session.scalars(piles) if pile])
+    session.commit()
+
+
 def captions(
     loop: Loop, session: Session, planned: Sequence[Assignment]
 ) -> list[dict[str, object]]:
-    """For the assignments of one queue."""
-    is_open = Entry.stage.in_([Stage.FRESH, Stage.DOUBTFUL]), Entry.pile.is_not(None)
-    piles = select(Entry.pile).where(*is_open).distinct().order_by(Entry.pile).limit(MOST_PILES)
-    offered, found = [pile for pile in session.scalars(piles) if pile], []
+    offered, found = facts.PILES.get(session), []
     for assignment in planned:
         entry = assignment.entry
         where = _where(session.get_one(Chip, entry.id), entry.tile.scene)

@@ -15,6 +15,8 @@ from ml_backend.assist import is_assisted
 from ml_backend.segmentation import Segmentation
 from sync.errors import SyncError
 from sync.kinds.kind import TRIAGE, Kind, area_question
+from sync.kinds.rules import SAMPLE
+from sync.triage.rules import TriageRules
 
 DEFAULTS: dict[str, object] = {}
 
@@ -34,7 +36,8 @@ def kind(campaign: Campaign) -> Kind:
         views=outline.views,
     )
     area = area_question(outline, "Has the marked pixel changed?", settings.brief)
-    return Kind((triage, area, outline), legend, _find_pairs, Segmentation(), overlaps={TRIAGE: 1})
+    rules = {triage.name: TriageRules(overlap=1), area.name: SAMPLE}
+    return Kind((triage, area, outline), legend, _find_pairs, Segmentation(), rules=rules)
 
 
 def _find_pairs(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:

@@ -5,6 +5,7 @@ from label_configs.choose import Choose
 from label_configs.legend import Legend
 from label_configs.verify import Verify
 from ml_backend.segmentation import Segmentation
+from sync.chips.rules import ChipRules, CrowdRules
 from sync.kinds.kind import EXPERT, Kind, no_scenes
 
 DEFAULTS = {
@@ -28,11 +29,13 @@ def kind(campaign: Campaign) -> Kind:
     detailed = Legend.parse(settings.chips.expert_legend or finer)
     ask = "What covers more than half of this chip?"
     expert = Choose(EXPERT, "Expert", ask, settings.brief, detailed.names, ("chip",), "series")
+    crowd = Verify(settings.brief)
+    panel = ChipRules(settings.chips.experts, is_panel=True, is_sample=True)
     return Kind(
-        (expert, Verify(settings.brief)),
+        (expert, crowd),
         legend,
         no_scenes("Chips are cut by `sync.chips.intake.add`."),
         Segmentation(),
-        overlaps={EXPERT: settings.chips.experts},
+        rules={expert.name: panel, crowd.name: CrowdRules()},
         expert_legend=detailed,
     )

@@ -17,6 +17,7 @@ from label_configs.question import Form, Outline, Question
 from label_configs.verify import Verify
 from ml_backend.learner import Learner
 from sync.errors import SyncError
+from sync.kinds.rules import ORDINARY, Rules
 
 # Questions that have jobs of their own, for any kind that asks them.
 TRIAGE, AREA, EXPERT = "triage", "area", "expert"
@@ -34,8 +35,8 @@ class Kind:
     """From the arguments of `terraloop add`, and the imagery that the campaign has."""
     learner: Learner
     open_scene: Callable[[Sequence[Acquisition]], AbstractContextManager[Readable]] = open_scene
-    overlaps: Mapping[str, int] = field(default_factory=dict)
-    """Of the questions that take a set number of answers, whatever quality.overlap is."""
+    rules: Mapping[str, Rules] = field(default_factory=dict)
+    """Of the questions that are not ordinary."""
     find_masks: Callable[[Sequence[Match], Path], dict[str, Path]] = masks_for
     open_mask: Callable[[Path, Placed, Legend], AbstractContextManager[AnyMask]] = open_any_mask
     tile_size: int | None = None
@@ -70,6 +71,9 @@ class Kind:
 
     def asks(self, name: str) -> bool:
         return any(question.name == name for question in self.questions)
+
+    def rules_of(self, name: str) -> Rules:
+        return self.rules.get(name, ORDINARY)
 
     def form(self, name: str) -> Form:
         """A question of a kind that has personal queues."""

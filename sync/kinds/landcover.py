@@ -9,6 +9,7 @@ from label_configs.legend import Legend
 from label_configs.paint import Paint
 from ml_backend.segmentation import Segmentation
 from sync.kinds.kind import Kind, area_question
+from sync.kinds.rules import SAMPLE
 
 DEFAULTS = {"brief": "Paint each kind of land cover.", "legend": "basic"}
 
@@ -17,7 +18,7 @@ def kind(campaign: Campaign) -> Kind:
     brief, legend = campaign.settings.brief, Legend.parse(campaign.settings.legend or "basic")
     paint = Paint(brief, legend, views=("image",))
     area = area_question(paint, "What covers the marked pixel?", brief)
-    return Kind((area, paint), legend, _find_scenes, Segmentation())
+    return Kind((area, paint), legend, _find_scenes, Segmentation(), rules={area.name: SAMPLE})
 
 
 def _find_scenes(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:

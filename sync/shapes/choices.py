@@ -18,6 +18,8 @@ from sync.shapes.protocol import Judgement, Merged
 
 
 class Choices:
+    fitted_tiles = 200_000
+
     def __init__(self, classes: int, quality: Quality) -> None:
         self.method = quality.choice_aggregator
         self._aggregator = registry.load(registry.CHOICES, self.method)

@@ -18,6 +18,8 @@ from sync.shapes.protocol import Judgement, Merged
 
 
 class Masks:
+    fitted_tiles = 20_000
+
     def __init__(self, classes: int, quality: Quality) -> None:
         self.method = quality.aggregator
         self._aggregator = registry.load(registry.MASKS, self.method)

@@ -31,6 +31,10 @@ class AnswerShape(Protocol):
     def method(self) -> str:
         """The aggregator's name."""
 
+    @property
+    def fitted_tiles(self) -> int:
+        """About the most that `fit` is given, beside gold. More would teach it nothing new."""
+
     def fit(self, tiles: Iterable[MaskTile]) -> Snapshot:
         """Learn about the annotators."""
 

@@ -16,7 +16,7 @@ from sync.triage.order import seed
 def enrol(loop: Loop, session: Session) -> None:
     """Bring the pool into line with the settings, if they or the imagery have changed."""
     settings = loop.settings.triage
-    if not loop.kind.asks(TRIAGE) or facts.TRIAGED.get(session) == settings.model_dump():
+    if facts.TRIAGED.get(session) == settings.model_dump():
         return
     outlines, verdicts = (Entry.question == name for name in (loop.kind.learned.name, TRIAGE))
     _move(session, Stage.HELD, Stage.FRESH, outlines | verdicts)

@@ -1,5 +1,6 @@
 """The order of triage: the seeds, then what the classifier finds likeliest, then the rest."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -8,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from campaign import facts, queries
 from campaign.schema import Entry, Label
-from campaign.states import Stage
+from campaign.states import Role, Stage
 from ml_backend.relevance.classifier import UNSEEN, can_learn
 from ml_backend.relevance.series import seeds
 from sync.kinds.kind import TRIAGE
@@ -41,14 +42,22 @@ def seed(loop: Loop, session: Session) -> None:
 
 def reorder(loop: Loop, session: Session) -> None:
     """Fit the classifier again, if enough verdicts are new."""
-    if not (loop.settings.triage.enabled and loop.kind.asks(TRIAGE) and _is_due(session)):
+    if not (loop.settings.triage.enabled and _is_due(session)):
         return
     serial, fresh = facts.LABEL_SERIAL.get(session), tiles(Entry.stage == Stage.FRESH)
+    # Drawn from the index alone, or every tile's signature would be read.
+    drawn = (
+        select(Entry.id)
+        .filter_by(stage=Stage.FRESH, question=TRIAGE, role=Role.WORK)
+        .order_by(func.random())
+        .limit(MOST_TILES)
+        .subquery()
+    )
     found = Tiles.read(
         session,
         tiles(Label.entry_id.is_not(None)).order_by(Label.serial.desc()).limit(MOST_TILES),
         fresh.order_by(*queries.MOST_USEFUL_FIRST).limit(MOST_TILES),
-        fresh.order_by(func.random()).limit(MOST_TILES),
+        tiles().join(drawn, drawn.c.id == Entry.id),
     )
     verdicts = found.verdicts
     if can_learn(verdicts) and UNSEEN in verdicts:
@@ -65,6 +74,6 @@ def reorder(loop: Loop, session: Session) -> None:
 
 def _is_due(session: Session) -> bool:
     serial, known = facts.TRIAGE_FIT.get(session)
-    newer = select(Label.entry_id).where(Label.serial > serial)
-    new = session.scalar(select(func.count()).where(Entry.id.in_(newer), Entry.question == TRIAGE))
-    return (new or 0) >= max(FEWEST_NEW, GROWTH * known)
+    enough = math.ceil(max(FEWEST_NEW, GROWTH * known))
+    newer = queries.labelled_since(serial, Entry.question == TRIAGE)
+    return queries.count_up_to(session, newer, enough) == enough

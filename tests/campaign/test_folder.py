@@ -6,6 +6,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from campaign import facts
 from campaign.activity import Base
 from campaign.errors import CampaignError
 from campaign.folder import Campaign
@@ -84,3 +85,23 @@ def test_every_setting_is_in_the_manual():
             [f"{section}.{name}" for name, _ in value] if isinstance(value, Section) else [section]
         )
         assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_an_emptied_database_is_not_taken_for_a_new_one(campaign):
+    campaign.close()
+    (campaign.folder / "campaign.db").write_bytes(b"")
+    with pytest.raises(CampaignError, match="holds no campaign"):
+        Campaign(campaign.folder)
+
+
+def test_a_full_disk_is_one_clear_error_and_stores_no_part_of_a_step(campaign):
+    def overfill():
+        with campaign.session() as session:
+            session.connection().exec_driver_sql("PRAGMA max_page_count = 100")
+            facts.RANKING.set(session, 1)
+            facts.BACKEND_URL.set(session, "x" * 10**6)
+
+    with pytest.raises(CampaignError, match=r"disk is full.*free disk space"):
+        overfill()
+    with campaign.session() as session:
+        assert facts.RANKING.get(session) == 0
