@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.orm import Session, sessionmaker
 from sqlalchemy.schema import CreateSchema
 
-from campaign import facts
+from campaign import activity, facts  # noqa: F401 - so that the metadata holds activity's tables.
 from campaign.errors import CampaignError
 from campaign.locks import ServerLock, ServerLocks
 from campaign.servers import PATIENCE, URL_VARIABLE, Server
@@ -41,10 +41,12 @@ class Database:
 
     def claim(self, owner: str) -> None:
         """Make an empty database into this campaign's."""
-        with self._opening(), self.lock("format"):
+        with self._opening():
             if isinstance(self.place, Server) and self.place.annex:
                 _create_annex(self.place, self.place.annex)
-            if inspect(self.engine).get_table_names():
+            inspector = inspect(self.engine)  # It connects, and so meets a wrong password.
+        with self._opening(), self.lock("format"):
+            if inspector.get_table_names():
                 raise CampaignError(
                     f"{self.place} has tables in it. A campaign needs a database to itself: "
                     f"create an empty one, and name it in {URL_VARIABLE}."

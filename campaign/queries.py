@@ -112,6 +112,10 @@ def outstanding(session: Session) -> Sequence[Assignment]:
     return sorted(waiting, key=lambda assignment: assignment.id)
 
 
+def count_outstanding(session: Session) -> int:
+    return session.scalar(select(func.count()).where(Assignment.delivery.in_(OUTSTANDING))) or 0
+
+
 def mark_stale(session: Session, staleness: Staleness, *which: ColumnElement[bool]) -> None:
     session.execute(
         update(Entry).where(Entry.staleness < staleness, *which).values(staleness=staleness)

@@ -47,7 +47,7 @@ def aggregate(loop: Loop, session: Session, *, backlog: int | None = BATCH) -> l
     return ids
 
 
-def _mask_tile(answers: Sequence[Answer]) -> MaskTile:
+def mask_tile(answers: Sequence[Answer]) -> MaskTile:
     """The answers that hold a mask, under their annotators' ids."""
     votes = [(str(a.annotator_id), a.value, a.assignment) for a in answers if a.value is not None]
     return MaskTile(
@@ -137,7 +137,7 @@ class _Merger:
             }
             # The first answer's, from a model that had not been trained on this very label.
             model = min(votes, key=lambda answer: answer.id).assignment.proposal
-            merged = shape.merge(_mask_tile(votes), snapshot, skills, model)
+            merged = shape.merge(mask_tile(votes), snapshot, skills, model)
             label = merged.value, Source.MERGED, merged.confidence, shape.method, votes
             queries.set_label(self._session, entry, *label)
             evidence = replace(

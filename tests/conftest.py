@@ -1,4 +1,3 @@
-import gc
 import os
 import socket
 import threading
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from flask import Flask
 from hypothesis import settings
+from sqlalchemy import Engine, event
 from werkzeug.serving import make_server
 
 from tests.support.databases import MariaDB, PostgreSQL, Redis
@@ -78,8 +78,16 @@ def database(request, monkeypatch):
         return
     server = request.getfixturevalue(name)
     monkeypatch.setattr("tests.support.bench.new_database", server.new_database)
+    engines = set()
+
+    def note(connection):
+        engines.add(connection.engine)
+
+    event.listen(Engine, "engine_connect", note)
     yield server.new_database
-    gc.collect()  # The connections of campaigns that were left open.
+    event.remove(Engine, "engine_connect", note)
+    for engine in engines:  # Or campaigns that were left open would use up the connections.
+        engine.dispose()
 
 
 @pytest.fixture

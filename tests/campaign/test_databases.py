@@ -63,7 +63,9 @@ def test_awkward_values_come_back_as_they_went_in(bench, rng):
     with campaign.session() as session:
         session.add_all(Annotator(email=n, enrolled=False, last_active=NOW) for n in names)
         session.add(
-            ProjectTask(id=2**40, links=result[:4], shuffle=0, changed_at="", overlap=1, is_open=True)
+            ProjectTask(
+                id=2**40, links=result[:4], shuffle=0, changed_at="", overlap=1, is_open=True
+            )
         )
         answer = session.scalars(select(Answer)).one()
         answer.result, answer.value, answer.seconds = result, noise, 0.1 + 0.2

@@ -1,5 +1,6 @@
 import re
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from campaign.activity import Base
 from campaign.errors import CampaignError
 from campaign.folder import Campaign
 from campaign.settings import Section, Settings
+from tests.support.formats import contents
 
 
 @pytest.fixture
@@ -105,3 +107,16 @@ def test_a_full_disk_is_one_clear_error_and_stores_no_part_of_a_step(campaign):
         overfill()
     with campaign.session() as session:
         assert facts.RANKING.get(session) == 0
+
+
+def test_the_manuals_backup_of_a_file_in_use_restores_it(campaign, tmp_path):
+    file = campaign.folder / "campaign.db"
+    with campaign.session() as session:
+        facts.RANKING.set(session, 1)
+    before = contents(campaign)
+    with campaign.session() as session, closing(sqlite3.connect(file)) as database:
+        facts.RANKING.set(session, 2)
+        database.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
+    campaign.close()
+    (tmp_path / "backup.db").replace(file)
+    assert contents(Campaign(campaign.folder)) == before

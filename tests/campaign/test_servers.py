@@ -53,7 +53,8 @@ def everything(folder):
 
 
 @pytest.mark.parametrize(
-    "url", ["hunter2", "oracle://a:hunter2@h/d", "mariadb://a:hunter2@h", "postgres://a:b@hunter2@h/d"]
+    "url",
+    ["hunter2", "oracle://a:hunter2@h/d", "mariadb://a:hunter2@h", "postgres://a:b@hunter2@h/d"],
 )
 def test_a_malformed_url_is_not_repeated(tmp_path, url):
     with pytest.raises(CampaignError, match="must be postgresql://") as raised:
@@ -66,9 +67,14 @@ def test_the_password_stays_in_the_private_folder(server, url, tmp_path):
     with pytest.raises(CampaignError, match="Cannot open") as raised:
         Campaign.create(tmp_path, CHANGE, url.replace(server.password, f"{server.password}x"))
     campaign = Campaign.create(tmp_path, CHANGE, url)
-    assert server.password not in f"{raised.value} {campaign.database.place} {campaign.database.place!r}"
+    assert (
+        server.password
+        not in f"{raised.value} {campaign.database.place} {campaign.database.place!r}"
+    )
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert [p for p in files if server.password in p.read_text()] == [campaign.private / "database-url"]
+    assert [p for p in files if server.password in p.read_text()] == [
+        campaign.private / "database-url"
+    ]
 
 
 def test_a_campaign_opens_only_its_own_database(server, url, campaign, tmp_path, monkeypatch):

@@ -52,7 +52,9 @@ def make(scratch):
     folder = scratch / "campaign"
     files = chips(folder / "imagery", 24, side=32)
     quality = {"overlap": 2, "audit_share": 0.3}
-    bench = Bench(scratch, gold=True, validation=0.1, files=files, quality=quality, queues={"depth": 3})
+    bench = Bench(
+        scratch, gold=True, validation=0.1, files=files, quality=quality, queues={"depth": 3}
+    )
     ann, bo, cy = PEOPLE
     bench.join(*PEOPLE)
     team.decide(bench.loop, cy, expert=True)

@@ -119,6 +119,7 @@ def test_a_sample_is_in_proportion_to_class_and_region_and_piles_can_be_chosen(c
     assert set(after[2:16]) == {"Water, North"} != set(after[-5:])
 
 
+@pytest.mark.storage
 def test_examples_come_first_and_each_control_is_followed_by_a_card_and_is_then_final(chips):
     campaign = chips()
     campaign.draw_sample(200, gold=True)
@@ -170,6 +171,7 @@ def test_a_quick_person_gets_a_deeper_queue_unless_chips_are_few(chips, count, d
     assert (len(campaign.queue("ann")), len(campaign.queue("bo"))) == (depth, 10)
 
 
+@pytest.mark.storage
 def test_a_quick_persons_webhook_pulls_the_front_and_the_next_sweep_the_rest(chips):
     campaign = chips()
     campaign.draw_sample(60)
@@ -182,6 +184,7 @@ def test_a_quick_persons_webhook_pulls_the_front_and_the_next_sweep_the_rest(chi
     assert [campaign.sync(only=1), campaign.sync()] == [1, 1]
 
 
+@pytest.mark.storage
 def test_the_classifier_learns_from_accepted_chips_and_proposes_the_refused_anew(chips, tmp_path):
     campaign = chips()
     added = campaign.draw_sample(60)
@@ -203,6 +206,7 @@ def test_the_classifier_learns_from_accepted_chips_and_proposes_the_refused_anew
     assert Dataset.open(tmp_path / "data").legend == campaign.loop.kind.classes.names
 
 
+@pytest.mark.storage
 def test_labels_that_come_later_or_are_corrected_reach_the_export(chips, tmp_path):
     campaign = chips()
     count = campaign.draw_sample(30).chips
@@ -215,6 +219,7 @@ def test_labels_that_come_later_or_are_corrected_reach_the_export(chips, tmp_pat
         assert (count - 1 <= len(files) <= count, len({f.parent for f in files})) == (True, classes)
 
 
+@pytest.mark.storage
 def test_three_experts_label_by_more_than_half_and_only_they_assess_the_map(chips, tmp_path):
     campaign, experts = chips(), ["a", "b", "c"]
     geotiff(campaign.image.with_name("2020-01-01.tif"), np.stack([TRUTH * 9 + 9] * 3))

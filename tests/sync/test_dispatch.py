@@ -80,6 +80,7 @@ def test_a_team_of_one_finishes_and_a_second_person_reopens_the_doubtful_tiles(b
     assert len(campaign.queue("bo")) == 10
 
 
+@pytest.mark.storage
 def test_what_an_idle_person_holds_is_taken_over_in_the_end(bench):
     campaign = bench(tiles=14, people=["away"], quality={"overlap": 1})
     campaign.join("ann")
@@ -114,6 +115,7 @@ def test_releasing_someone_who_left_lets_the_campaign_finish(bench):
     assert {entry.stage for entry in campaign.all(Entry)} == {Stage.STALLED}
 
 
+@pytest.mark.storage
 def test_under_fixed_overlap_one_person_at_most_starts_from_the_prelabel(bench):
     campaign = bench(tiles=8, quality={"overlap": 3}, training={"retrain_every": 1})
     intake.add(
@@ -149,6 +151,7 @@ def test_gold_has_its_own_key_for_each_person_and_is_met_once(bench):
     assert len({(a.entry_id, a.queue_id) for a in gold}) == len({a.key for a in gold}) == len(gold)
 
 
+@pytest.mark.storage
 def test_a_missing_image_holds_up_its_own_tile_until_it_is_back(bench):
     campaign = bench(tiles=6, quality={"overlap": 1})
     lost = (campaign.after / "chip3.png").rename(campaign.after / "away")

@@ -30,6 +30,7 @@ def test_the_export_holds_work_and_validation_with_provenance_and_no_gold(bench,
         assert 0.5 < tile.confidence <= 1
 
 
+@pytest.mark.storage
 def test_exporting_again_writes_only_what_changed_and_removes_what_is_gone(bench, tmp_path):
     campaign = bench(tiles=6, people=["ann"], quality={"overlap": 1})
     tasks = campaign.queue("ann")

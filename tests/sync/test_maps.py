@@ -84,6 +84,7 @@ def test_a_blind_sample_corrects_a_wrong_map_even_after_the_campaign_has_ended(t
     assert {sample.mask.shape for sample in town.lessons[-1].training} == {(128, 128)}
 
 
+@pytest.mark.storage
 def test_a_new_sample_takes_the_place_of_the_last(town):
     retrain(town.loop, force=True)
     area.draw(town.loop, 40)

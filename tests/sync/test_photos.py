@@ -66,6 +66,7 @@ def test_a_photo_is_turned_upright_and_its_labelme_polygons_fit_it(loop, tmp_pat
         add(loop, [folder.parent], labels=folder.parent)
 
 
+@pytest.mark.storage
 def test_shares_weigh_the_down_photo_and_ties_go_by_the_legend(loop, tmp_path):
     for direction, classes in (("north", [SKY, GRASS]), ("east", [SKY, 0]), ("down", [SOIL, SOIL])):
         picture(tmp_path / "in" / f"x_{direction}.jpg", np.zeros((20, 20, 3), np.uint8))

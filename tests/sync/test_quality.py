@@ -149,6 +149,7 @@ def test_a_disputed_tile_goes_to_an_expert_whose_answer_is_final(bench):
     assert campaign.person("bo").score["iou"] > 0.8 > campaign.person("ann").score["iou"]
 
 
+@pytest.mark.storage
 def test_what_an_expert_answered_before_being_one_is_not_a_review(bench):
     people = ["ann", "bo", "cy"]
     campaign = bench(tiles=1, people=people)

@@ -1,3 +1,5 @@
+import pytest
+
 from campaign.schema import Entry, Label
 from campaign.states import Role, Stage
 from sync import intake
@@ -57,6 +59,7 @@ def test_a_target_ends_it_only_when_most_of_validation_shows_it_met(bench):
     assert campaign.all(Entry, Entry.stage == Stage.FRESH)
 
 
+@pytest.mark.storage
 def test_a_target_that_is_not_met_ends_nothing(bench):
     campaign = bench(tiles=40, people=ANN, validation=0.2, stopping={"target_f1": 0.95})
     campaign.loop.kind.learner.level = 150

@@ -64,6 +64,7 @@ def test_only_relevant_tiles_are_outlined_and_the_rest_are_labelled_empty(bench)
     assert len(campaign.all(Label, Label.source == Source.TRIAGE)) == 3
 
 
+@pytest.mark.storage
 def test_a_verdict_that_is_corrected_takes_its_empty_label_back(bench):
     campaign = bench(tiles=4, people=["ann"], triage=ON)
     task = campaign.queue("ann", "triage")[0]
@@ -99,6 +100,7 @@ def test_validation_is_not_sifted(bench):
     }
 
 
+@pytest.mark.storage
 def test_triage_can_be_turned_on_and_off_midway_and_can_stop_short_of_outlines(bench):
     campaign = bench(tiles=20, people=["ann"], quality={"overlap": 1})
     campaign.work({"ann": None}, rounds=1, at_most=4)

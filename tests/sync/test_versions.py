@@ -80,6 +80,7 @@ def test_versions_are_compared_on_the_same_tiles(labelled):
     assert found.difference.f1 == 1 - found.scores[2].f1 > found.difference.low > 0
 
 
+@pytest.mark.storage
 def test_an_imported_model_is_judged_like_any_other(labelled, tmp_path):
     assert versions.export_file(labelled.loop, None, tmp_path / "out" / "m") == 1
     with pytest.raises(SyncError, match="exists"):
