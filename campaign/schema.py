@@ -99,7 +99,7 @@ class Signature(Base):
     histograms: Mapped[bytes]
     looks: Mapped[bytes | None]  # To a pretrained encoder. Only triage has a use for them.
 
-    tile: Mapped[Tile] = relationship()
+    tile: Mapped[Tile] = relationship(innerjoin=True)
 
 
 class Entry(Base):
@@ -132,7 +132,7 @@ class Entry(Base):
     appeal: Mapped[Appeal | None]
     appealed_after: Mapped[int] = mapped_column(default=0)  # The newest answer at the time.
 
-    tile: Mapped[Tile] = relationship()
+    tile: Mapped[Tile] = relationship(innerjoin=True)
     label: Mapped["Label | None"] = relationship(
         back_populates="entry", cascade="all, delete-orphan"
     )
@@ -168,7 +168,7 @@ class Chip(Base):
     longitude: Mapped[float | None]
     latitude: Mapped[float | None]
 
-    entry: Mapped[Entry] = relationship()
+    entry: Mapped[Entry] = relationship(innerjoin=True)
 
 
 class AreaPoint(Base):
@@ -180,7 +180,7 @@ class AreaPoint(Base):
     sample: Mapped[int] = mapped_column(index=True)
     stratum: Mapped[int]
 
-    entry: Mapped[Entry] = relationship()
+    entry: Mapped[Entry] = relationship(innerjoin=True)
 
 
 class Annotator(Base):
@@ -264,7 +264,7 @@ class Assignment(Base):
     shown: Mapped[bool]
     note: Mapped[str | None] = mapped_column(Prose)  # What a card says.
 
-    entry: Mapped[Entry] = relationship()
+    entry: Mapped[Entry] = relationship(innerjoin=True)
 
     @property
     def prelabel(self) -> Mask | None:
@@ -307,8 +307,8 @@ class Answer(Base):
     prelabel_confusion: Mapped[list[list[int]] | None] = mapped_column(Json)
     habit: Mapped[dict[str, Any] | None] = mapped_column(Json)
 
-    annotator: Mapped[Annotator] = relationship()
-    assignment: Mapped[Assignment] = relationship()
+    annotator: Mapped[Annotator] = relationship(innerjoin=True)
+    assignment: Mapped[Assignment] = relationship(innerjoin=True)
 
 
 class Deletion(Base):
@@ -321,7 +321,7 @@ class Deletion(Base):
     at: Mapped[datetime]
     fate: Mapped[Fate] = mapped_column(default=Fate.NOTICED)
 
-    answer: Mapped[Answer] = relationship()
+    answer: Mapped[Answer] = relationship(innerjoin=True)
 
 
 class ProjectTask(Base):
