@@ -30,24 +30,10 @@ from tests.support.servers import COMMAND, eventually, free_ports
 TILES, ANNOTATORS, ANSWERS, VERSIONS, EVENTS = 100_000, 300, 250_000, 500, 20_000
 REPEATS = 7
 PAGES = [
-    "/",
-    "/map",
-    "/tiles",
-    "/tiles?name=_0256",
-    "/tiles?stage=fresh&order=next",
-    "/tiles?order=confidence",
-    "/tiles?order=changed",
-    "/tiles?page=2000",
-    "/tiles?annotator=7",
-    "/tiles/{tile}",
-    "/annotators",
-    "/annotators/7",
-    "/annotators/7/own",
-    "/models",
-    "/models/compare?a=1&b=2",
-    "/data",
-    "/activity",
-    "/activity?show=logins",
+    *("/", "/map", "/tiles", "/tiles?name=_0256", "/tiles?stage=fresh&order=next"),
+    *("/tiles?order=confidence", "/tiles?order=changed", "/tiles?page=2000", "/tiles?annotator=7"),
+    *("/tiles/{tile}", "/annotators", "/annotators/7", "/annotators/7/own", "/models"),
+    *("/models/compare?a=1&b=2", "/data", "/activity", "/activity?show=logins"),
 ]
 
 
@@ -60,8 +46,10 @@ def build(folder):
     judged = {"promotion": Promotion.PASSED, "validation_tiles": 64, "f1": 0.8, "labels": {}}
     with loop.campaign.session() as session:
         session.add_all(
-            Version(added_at=datetime.now(UTC), training_tiles=16 * n, record=record, **judged)
-            for n in range(VERSIONS)
+            Version(
+                id=n, added_at=datetime.now(UTC), training_tiles=16 * n, record=record, **judged
+            )
+            for n in range(1, VERSIONS + 1)
         )
         facts.LIVE_VERSION.set(session, VERSIONS)
         for n in range(EVENTS):

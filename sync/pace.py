@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import func, select
+from sqlalchemy import and_, case, func, select
 from sqlalchemy.orm import Session
 
 from campaign import facts, queries
@@ -43,13 +43,16 @@ class Saving:
 
 
 def saving(loop: Loop, session: Session) -> Saving:
-    settled = select(func.count(), func.sum(Entry.votes)).where(
+    is_counted = and_(
         Entry.stage == Stage.SETTLED,
         Entry.question == loop.kind.learned.name,
-        Entry.role.in_([Role.WORK, Role.VALIDATION]),
-        Entry.votes > 0,
+        Entry.role != Role.GOLD,
     )
-    tiles, answers = session.execute(settled).one()
+    # One pass through the table is far quicker than a visit to most of it by an index.
+    votes = case((is_counted, Entry.votes))
+    tiles, answers = session.execute(
+        select(func.count(votes), func.sum(votes)).where(Entry.votes > 0)
+    ).one()
     quality = loop.settings.quality
     overlap = quality.max_overlap if quality.overlap == "auto" else quality.overlap
     return Saving(tiles, int(answers or 0), overlap)

@@ -1,11 +1,12 @@
 """The team as the admin sees it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from campaign import queries
@@ -34,8 +35,9 @@ def annotators(
 ) -> list[AnnotatorStatus]:
     """With the warning signs of the last review of their `conduct`, or else found afresh."""
     team, answers = queries.annotators(session), answers_by_person(session)
-    held = select(Queue.annotator_id, func.count()).join(Assignment).group_by(Queue.annotator_id)
-    waiting = dict(session.execute(held.where(Assignment.delivery.in_(queries.OUTSTANDING))).all())
+    held = select(Assignment.queue_id).where(Assignment.delivery.in_(queries.OUTSTANDING))
+    owners = dict(session.execute(select(Queue.id, Queue.annotator_id)).all())
+    waiting = Counter(map(owners.get, session.scalars(held)))
     if conduct is None:
         signs = warning_signs(recent_habits(session))
     else:
@@ -46,7 +48,7 @@ def annotators(
             email=person.email,
             state=_state(person),
             answers=answers.get(person.id, 0),
-            waiting=waiting.get(person.id, 0),
+            waiting=waiting[person.id],
             points=person.points,
             score=_score(person.score) if person.score else None,
             warning_signs=signs.get(person.email, []),

@@ -52,22 +52,28 @@ def status(session: Session, campaign: Campaign) -> Status:
     return Status(projects, tiles, answers, team, *learning, found)
 
 
-def tile_counts(session: Session, campaign: Campaign) -> dict[str, dict[str, int]]:
+def tile_counts(
+    session: Session, campaign: Campaign, *, with_labels: bool = True
+) -> dict[str, dict[str, int]]:
     """By role, and then by other question: how many in all, with a label, and at each stage."""
     main, columns = kind_of(campaign).learned.name, ["all", "labelled", *map(str, Stage)]
     tiles = {role.value: dict.fromkeys(columns, 0) for role in Role}
-    keys = Entry.stage, Entry.question, Entry.role
-    by_stage = select(*keys, func.count(), func.count(Label.entry_id)).outerjoin(Entry.label)
-    for stage, question, role, count, labelled in session.execute(by_stage.group_by(*keys)):
+
+    def add(question: str, role: Role, column: str, count: int) -> None:
         if question == main:
-            row = tiles[role]
+            tiles[role][column] += count
         elif campaign.home is campaign:  # A project's questions are all on the same tasks.
-            row = tiles.setdefault(question, dict.fromkeys(columns, 0))
-        else:
-            continue
-        row[stage] += count
-        row["all"] += count
-        row["labelled"] += labelled
+            tiles.setdefault(question, dict.fromkeys(columns, 0))[column] += count
+
+    keys = Entry.stage, Entry.question, Entry.role
+    for stage, question, role, count in session.execute(
+        select(*keys, func.count()).group_by(*keys)
+    ):
+        add(question, role, stage, count)
+        add(question, role, "all", count)
+    labelled = select(*keys[1:], func.count()).select_from(Label).join(Entry).group_by(*keys[1:])
+    for question, role, count in session.execute(labelled) if with_labels else ():
+        add(question, role, "labelled", count)
     return tiles
 
 

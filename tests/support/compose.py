@@ -76,7 +76,9 @@ class Deployment:
             self.wait_for(needed)
         if name == "postgres":  # What the image does with the scripts that it is given.
             (script,) = (self.file["configs"][c["source"]] for c in self.services[name]["configs"])
-            self.as_admin("psql", "--set=ON_ERROR_STOP=1", "--dbname=postgres", input=script["content"])
+            self.as_admin(
+                "psql", "--set=ON_ERROR_STOP=1", "--dbname=postgres", input=script["content"]
+            )
             self.processes[name] = None
             return
         with (self.folder / f"{name}.log").open("a") as log:

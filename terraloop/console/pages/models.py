@@ -3,10 +3,10 @@
 from flask import Blueprint, Response, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import select
-from sqlalchemy.orm import joinedload
+from sqlalchemy.orm import contains_eager, joinedload
 
 from campaign import facts
-from campaign.schema import Entry, Version
+from campaign.schema import Entry, Label, Version
 from campaign.states import Role
 from imagery.masks import has_objects
 from ml_backend.recipe import Record
@@ -48,7 +48,10 @@ def page() -> str:
 def compare() -> str:
     with loop().campaign.session() as session:
         pair = [row(session, Version, request.args.get(n, 0, type=int)).id for n in "ab"]
-        labelled = select(Entry).join(Entry.label).options(joinedload(Entry.tile))
+        labelled = select(Entry).join(Entry.label)
+        labelled = labelled.options(
+            joinedload(Entry.tile), contains_eager(Entry.label).undefer(Label.value)
+        )
         labelled = labelled.where(Entry.role == Role.VALIDATION)
         labelled = labelled.where(Entry.question == loop().kind.learned.name).order_by(Entry.id)
         entries = session.scalars(labelled).all()

@@ -19,7 +19,7 @@ pages = Blueprint("overview", __name__)
 def page() -> str:
     campaign = loop().campaign
     with campaign.session() as session:
-        tiles = tile_counts(session, campaign)
+        tiles = tile_counts(session, campaign, with_labels=False)
         stages = {
             stage: sum(tiles[role][stage] for role in (Role.WORK, Role.VALIDATION))
             for stage in Stage
