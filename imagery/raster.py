@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Protocol
@@ -113,7 +113,7 @@ def open_raster(
     with rasterio.Env(**GDAL_OPTIONS | remote), ExitStack() as stack:
         with _unreadable(name):
             target = Path(address).absolute() if is_path(address) else address
-            source = view = stack.enter_context(rasterio.open(target))
+            source = view = stack.enter_context(_open(target))
             _check_bands(name, source)
             _check_size(name, source, *source.block_shapes[0])
             grid = own_grid(source)
@@ -127,6 +127,17 @@ def open_raster(
         if is_mask and raster.band_names[0] == CLASS_BAND:
             raster.indexes = [1]
         yield raster
+
+
+def _open(target: Address) -> Any:
+    try:
+        return rasterio.open(target)
+    except RasterioError:
+        if not is_path(target):
+            # GDAL would give a server's one refusal again for as long as this process lives.
+            with rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsi"), suppress(RasterioError):
+                rasterio.open(target).close()
+        raise
 
 
 def _check_bands(name: str, source: Any) -> None:
