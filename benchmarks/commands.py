@@ -10,13 +10,18 @@ WATCH = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=T
 WATCH += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
 
 
-def measured(*arguments):
-    """The command's result, the seconds that it took from start to end, and its peak GB."""
-    command = [sys.executable, "-m", "terraloop", *map(str, arguments), "--json"]
+def python(*arguments):
+    """What it printed, the seconds that it took from start to end, and its peak GB."""
+    command = [sys.executable, "-S", "-c", WATCH, sys.executable, *map(str, arguments)]
     start = time.perf_counter()
-    said = subprocess.check_output([sys.executable, "-S", "-c", WATCH, *command], text=True)
-    *result, peak = said.splitlines()
-    return json.loads("".join(result)), time.perf_counter() - start, int(peak) / 2**20
+    *said, peak = subprocess.check_output(command, text=True).splitlines()
+    return "".join(said), time.perf_counter() - start, int(peak) / 2**20
+
+
+def measured(*arguments):
+    """The same of a command, with its result."""
+    said, *cost = python("-m", "terraloop", *arguments, "--json")
+    return json.loads(said), *cost
 
 
 def terraloop(*arguments):

@@ -17,6 +17,7 @@ from affine import Affine
 from benchmarks import commands
 from benchmarks.mask_data import data_folder
 from campaign.folder import Campaign
+from imagery.masks import read_mask
 from imagery.scene import Pixels, open_scene
 from ml_backend.mapping import OVERLAP, spans
 from ml_backend.segmentation import Segmentation
@@ -33,14 +34,17 @@ def real_pair(name):
         return scene.read()
 
 
-def write_pair(folder, side):
-    """Tiled and compressed. The dates are as far apart as in the source, so one is resampled."""
+def write_scene(folder, side):
+    """Before, after and the truth, tiled and compressed. One date needs resampling, as it did."""
     profile = {"crs": "EPSG:32614", "transform": Affine(0.5, 0, 6e5, 0, -0.5, 3.3e6)}
     profile |= {"tiled": True, "compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
-    paths = [folder / "before.tif", folder / "after.tif"]
-    for path, bands in zip(paths, real_pair("s444").bands, strict=True):
+    paths = [folder / f"{name}.tif" for name in ("before", "after", "truth")]
+    truth = 255 * read_mask(LEVIR / "label" / "s444.png")[None]
+    for path, bands in zip(paths, [*real_pair("s444").bands, truth], strict=True):
         row = np.tile(bands, side // 1024 + 1)[..., :side]
-        with rasterio.open(path, "w", "GTiff", side, side, 3, dtype="uint8", **profile) as file:
+        with rasterio.open(
+            path, "w", "GTiff", side, side, len(bands), dtype="uint8", **profile
+        ) as file:
             for top in range(0, side, 1024):
                 part = row[:, : side - top]
                 file.write(part, window=((top, top + part.shape[1]), (0, side)))
@@ -98,7 +102,7 @@ def main() -> None:
         print(f"{side} x {side}")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            pair = write_pair(folder, side)
+            *pair, _ = write_scene(folder, side)
             subprocess.run(["terraloop", "init"], cwd=folder, check=True, capture_output=True)
             os.chdir(folder)
             measured("add", *pair)

@@ -12,15 +12,15 @@ ANSWERS, TASKS, PEOPLE, CONTROLS = 2_088_515, 300_000, 335, 3000
 WORDS = np.array(["No", "Yes", "Maybe"])
 
 
-def simulated(folder):
-    rng = np.random.default_rng(0)
-    truth, skill = rng.integers(2, size=TASKS), rng.uniform(0.5, 0.95, PEOPLE)
+def simulated(folder, share=1):
+    rng, answers, count = np.random.default_rng(0), int(share * ANSWERS), int(share * TASKS)
+    truth, skill = rng.integers(2, size=count), rng.uniform(0.5, 0.95, PEOPLE)
     tasks = np.where(
-        rng.random(ANSWERS) < 0.1, *rng.integers([[CONTROLS], [TASKS]], size=(2, ANSWERS))
+        rng.random(answers) < 0.1, *rng.integers([[CONTROLS], [count]], size=(2, answers))
     )
-    people = rng.choice(PEOPLE, ANSWERS, p=rng.dirichlet(np.full(PEOPLE, 0.5)))
+    people = rng.choice(PEOPLE, answers, p=rng.dirichlet(np.full(PEOPLE, 0.5)))
     said = np.where(
-        rng.random(ANSWERS) < skill[people], truth[tasks], rng.integers(3, size=ANSWERS)
+        rng.random(answers) < skill[people], truth[tasks], rng.integers(3, size=answers)
     )
     rows = map(
         "chip-{},person-{},{}\n".format, tasks.tolist(), people.tolist(), WORDS[said].tolist()

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.large_scene import LEVIR, write_pair
+from benchmarks.large_scene import LEVIR, write_scene
 from campaign.broker import REDIS_URL
 from campaign.folder import Campaign
 from terraloop.serving.pulse import BEAT_SECONDS, pulses
@@ -39,7 +39,7 @@ def prepare(folder, side):
     """The network takes as long whatever it has learned, so its training is short."""
     run("train", LEVIR.parent, "-o", model := folder / "model.safetensors", "--minutes", 0.05)
     run("-C", folder, "init")
-    run("-C", folder, "add", *write_pair(folder, side))
+    run("-C", folder, "add", *write_scene(folder, side)[:2])
     run("-C", folder, "models", "import", model)
 
 

@@ -18,18 +18,15 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from imagery.ahead import ahead
-from imagery.any_mask import AnyMask, Classes, open_any_mask
-from imagery.class_maps import count_classes, open_labels
 from imagery.errors import ImageryError
-from imagery.grid import Grid, Window
-from imagery.masks import NODATA, Mask
-from imagery.raster import CLASS_BAND, GDAL_OPTIONS, Raster, open_raster
+from imagery.grid import Grid
+from imagery.masks import NODATA
+from imagery.raster import CLASS_BAND, GDAL_OPTIONS, open_raster
 from imagery.vector_masks import is_background
 
 CONFIDENCE_BAND = "confidence"
 LEGEND_TAG, INPUTS_TAG = "LEGEND", "INPUTS"
 COLOURS = ("#ff00ff", "#1f78b4", "#33a02c", "#ff7f00", "#e31a1c", "#6a3d9a", "#b15928")
-STRIP_PIXELS = 8 * 2**20
 COG = {"compress": "deflate", "level": 1, "resampling": "nearest", "bigtiff": "if_safer"}
 
 Strip = NDArray[np.uint8]
@@ -48,9 +45,14 @@ class MapSpec:
     @property
     def values(self) -> list[int]:
         """What each class is saved as. Two are 0 and 255, so that any viewer shows them."""
-        if self.codes and max(self.codes) < NODATA:
+        if self.codes:
             return list(self.codes)
         return [0, 255] if len(self.legend) == 2 else list(range(len(self.legend)))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether its codes need 16 bits. Among codes of 8, 255 would be read as no data."""
+        return max(self.codes, default=0) >= NODATA
 
 
 @dataclass(frozen=True)
@@ -103,8 +105,9 @@ def _write_part(path: Path, strip: Strip, spec: MapSpec) -> None:
         "photometric": "minisblack",
     }
     layout |= {"tiled": True, "blockxsize": 512, "blockysize": 128}
-    with rasterio.open(draft, "w", "GTiff", width, height, count, dtype="uint8", **layout) as file:
-        file.write(np.array(spec.values, np.uint8).take(strip[0]), 1)
+    dtype = "uint16" if spec.is_wide else "uint8"
+    with rasterio.open(draft, "w", "GTiff", width, height, count, dtype=dtype, **layout) as file:
+        file.write(np.array(spec.values, dtype).take(strip[0]), 1)
         file.write(strip[1:], list(range(2, count + 1)))
         file.update_tags(has_gaps=int(not strip[1].all()))
     draft.replace(path)
@@ -127,8 +130,8 @@ def _mosaic(parts: Sequence[Path], spec: MapSpec) -> bytes:
     for key, value in {LEGEND_TAG: legend, **spec.tags}.items():
         SubElement(metadata, "MDI", key=key).text = value
 
-    def add_band(parent: Element, number: int) -> Element:
-        band = SubElement(parent, "VRTRasterBand", dataType="Byte")
+    def add_band(parent: Element, number: int, depth: str = "Byte") -> Element:
+        band = SubElement(parent, "VRTRasterBand", dataType=depth)
         for part, top, bottom in zip(parts, places, places[1:], strict=False):
             source = SubElement(band, "SimpleSource")
             SubElement(source, "SourceFilename", relativeToVRT="1").text = part.name
@@ -139,7 +142,8 @@ def _mosaic(parts: Sequence[Path], spec: MapSpec) -> bytes:
         return band
 
     for number, name in enumerate([CLASS_BAND, CONFIDENCE_BAND, *spec.more_bands], 1):
-        SubElement(add_band(root, number), "Description").text = name
+        band = add_band(root, number, "UInt16" if spec.is_wide else "Byte")
+        SubElement(band, "Description").text = name
     if has_gaps:
         add_band(SubElement(root, "MaskBand"), 2)
     return tostring(root)
@@ -170,53 +174,6 @@ def _unwritable(path: Path) -> Iterator[None]:
         raise ImageryError(
             f"Cannot write {path} ({error}). Check the free disk space, and run this again."
         ) from error
-
-
-class MapFile:
-    """One of our maps, or any mask."""
-
-    def __init__(self, raster: Raster, classes: AnyMask, legend: Sequence[str]) -> None:
-        self.grid, self.legend = raster.grid, legend
-        self._raster, self._classes = raster, classes
-
-    def strips(self) -> list[Window]:
-        width, height = self.grid.width, self.grid.height
-        rows = max(1, STRIP_PIXELS // width)
-        return [Window(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
-
-    def read(self, window: Window) -> tuple[Mask, dict[str, Mask]]:
-        """The classes, and a map's other bands by name."""
-        if self._raster.band_names[0] != CLASS_BAND or LEGEND_TAG not in self._raster.tags:
-            return self._classes.read(window), {}
-        (values, *others), valid = self._raster.read(window)
-        saved_as = list(map(int, json.loads(self._raster.tags[LEGEND_TAG])))
-        numbers = np.zeros(256, np.uint8)
-        numbers[saved_as] = range(len(saved_as))
-        classes = numbers.take(values)
-        named = dict(zip(self._raster.band_names[1:], others, strict=True))
-        return np.where(valid, classes, np.uint8(NODATA)), named
-
-
-@contextmanager
-def open_map(path: Path, classes: Classes | None = None) -> Iterator[MapFile]:
-    """`classes` are those that someone else's map is known to have."""
-    with open_raster(path) as raster:
-        if LEGEND_TAG in raster.tags:
-            legend = list(json.loads(raster.tags[LEGEND_TAG]).values())
-            if (
-                classes
-                and legend != list(classes.names)
-                and legend != numbered_legend(len(classes.names))
-            ):
-                raise ImageryError(f"{path} maps {', '.join(legend)}. Set the legend to those.")
-        elif classes:
-            with open_any_mask(path, None, classes) as file:
-                yield MapFile(raster, file, classes.names)
-            return
-        else:
-            legend = numbered_legend(count_classes([path]))
-        with open_labels(path, len(legend)) as numbered:
-            yield MapFile(raster, numbered, legend)
 
 
 def numbered_legend(classes: int) -> list[str]:

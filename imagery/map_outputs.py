@@ -10,7 +10,8 @@ import numpy as np
 from imagery.acquisition import Address
 from imagery.errors import ImageryError
 from imagery.layers import DRIVERS
-from imagery.map_files import Map, open_map, write_map
+from imagery.map_files import Map, write_map
+from imagery.map_reading import open_map
 from imagery.masks import NODATA
 from imagery.polygon_files import write_polygons
 from imagery.polygons import polygons_of

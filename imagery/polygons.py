@@ -12,7 +12,8 @@ from rasterio.features import shapes
 from scipy import ndimage, sparse
 
 from imagery.grid import Grid
-from imagery.map_files import CONFIDENCE_BAND, MapFile
+from imagery.map_files import CONFIDENCE_BAND
+from imagery.map_reading import MapFile
 from imagery.masks import NODATA, Mask
 from imagery.pixel_areas import PixelAreas
 from imagery.vector_masks import is_background

@@ -91,10 +91,10 @@ class Raster:
             else:
                 valid = np.ones(bands.shape[1:], bool)
         missing = self.nodata if self.fill is None else self.fill
-        if missing is not None and not self.is_warped:
-            # Real pixels have a band at 0, or at 255 of 8 bits. None has one at -9999.
-            is_usual = missing == 0 or self.dtype == "uint8"
-            valid &= (np.any if is_usual else np.all)(bands != missing, axis=0)
+        if missing is not None and _spoils_a_pixel(missing, self.dtype):
+            valid &= (bands != missing).all(axis=0)
+        elif missing is not None and not self.is_warped:
+            valid &= (bands != missing).any(axis=0)
         if bands.dtype.kind == "f":
             valid &= np.isfinite(bands).all(axis=0)
         return bands, valid
@@ -160,11 +160,20 @@ def _check_size(name: str, source: Any, height: int, width: int) -> None:
         )
 
 
+def _spoils_a_pixel(nodata: float, dtype: str) -> bool:
+    """In one band. Real pixels have a band at 0, or at 255 of 8 bits. None has one at -9999."""
+    return nodata != 0 and dtype != "uint8"
+
+
 def _warped(source: Any, grid: Grid | None, is_mask: bool, fill: float | None) -> Any:
     is_smooth = not is_mask and source.colorinterp[0] != ColorInterp.palette
     nodata: dict[str, float | None] = {} if fill is None else {"src_nodata": fill}
     if is_mask and source.nodata == 0:  # That is the background, and not the unknown.
         nodata = {"src_nodata": None}
+    missing = source.nodata if fill is None else fill
+    # By default GDAL would blend one band's -9999 into its neighbours.
+    is_by_band = missing is not None and _spoils_a_pixel(missing, source.dtypes[0])
+    by_band = {"nodata": missing, "UNIFIED_SRC_NODATA": "PARTIAL"} if is_by_band else {}
     crs = source.crs or unstated_crs(source)
     return WarpedVRT(
         source,
@@ -173,6 +182,7 @@ def _warped(source: Any, grid: Grid | None, is_mask: bool, fill: float | None) -
         resampling=Resampling.bilinear if is_smooth else Resampling.nearest,
         add_alpha=ColorInterp.alpha not in source.colorinterp,
         **nodata,
+        **by_band,
     )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from imagery.any_mask import Classes
 from imagery.grid import Window
-from imagery.map_files import MapFile, open_map
+from imagery.map_reading import MapFile, open_map
 from imagery.pixel_areas import PixelAreas
 
 Stratify = Callable[[MapFile, Window], NDArray[np.integer]]

@@ -36,9 +36,9 @@ def calibrate(model: Model, samples: Sequence[Sample]) -> Calibration:
         return float(-special.log_softmax(scaled, axis=0)[truth, np.arange(len(truth))].mean())
 
     scale, shift = optimize.minimize(cross_entropy, [1, 0], bounds=[(0.2, 3), (-4, 4)], tol=1e-5).x
-    count = count_with_objects(samples)
     if model.record.recipe.classifies:  # No class is the background, to be set against the rest.
         return Calibration(scale=scale)
+    count = count_with_objects(samples)
     boundary = _best_boundary(logits, truth) * count / (count + HALF_TRUSTED)
     return Calibration(scale=scale, shift=shift, threshold=special.expit(scale * boundary + shift))
 

@@ -12,7 +12,8 @@ from campaign.area import AreaSample
 from campaign.schema import AreaPoint, Entry, Label, Scene, Tile
 from campaign.states import Stage
 from imagery.grid import Window
-from imagery.map_files import CONFIDENCE_BAND, MapFile, write_map
+from imagery.map_files import CONFIDENCE_BAND, write_map
+from imagery.map_reading import MapFile
 from imagery.masks import Mask
 from imagery.outlines import Ground
 from imagery.pixel_areas import HECTARE

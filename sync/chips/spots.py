@@ -13,7 +13,7 @@ from rasterio.features import rasterize
 
 from imagery.errors import ImageryError
 from imagery.grid import Window
-from imagery.map_files import MapFile
+from imagery.map_reading import MapFile
 from imagery.masks import NODATA
 from imagery.outlines import Outline
 from imagery.projection import DEGREES, reproject

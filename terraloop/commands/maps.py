@@ -104,7 +104,7 @@ def polygons(
 ) -> None:
     """Outline a map's objects, each with its class, confidence and true area."""
     from imagery.layers import driver_of
-    from imagery.map_files import open_map
+    from imagery.map_reading import open_map
     from imagery.pixel_areas import HECTARE
     from imagery.polygon_files import write_polygons
     from imagery.polygons import polygons_of

@@ -209,7 +209,7 @@ def test_every_export_and_the_area_report_are_downloaded(mapped, browse, tmp_pat
         return download(page.locator(".job").first.get_by_role("link"))
 
     with rasterio.open(f"zip://{export('Map as GeoTIFF')}!before.tif") as file:
-        assert np.array_equal(file.read(1), b.whole)
+        assert np.array_equal(file.read(1), 255 * b.whole)
     counts = {len(pyogrio.raw.read(export(t))[2]) for t in ("GeoPackage", "GeoJSON", "Shapefile")}
     assert len(counts) == 1
     assert counts.pop() > 20

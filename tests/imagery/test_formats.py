@@ -33,6 +33,16 @@ def test_an_untagged_collar_is_nodata_and_does_not_bleed_when_resampled(tmp_path
     assert pixels.bands[..., pixels.valid].min() > 500
 
 
+def test_one_band_at_nodata_is_not_blended_in_when_resampled(tmp_path, rng):
+    values = ground(rng, 60).astype("int16")
+    first = geotiff(tmp_path / "a.tif", values)
+    values[1, 20:30, 20:30] = -9999
+    _, pixels, _ = read(first, geotiff(tmp_path / "b.tif", values, origin(x=500_005), nodata=-9999))
+    assert not pixels.valid[20:30, 21:30].any()
+    assert pixels.valid[:19, 1:].all()
+    assert pixels.bands[..., pixels.valid].min() > 500
+
+
 def test_black_pixels_are_data_where_there_is_no_collar(tmp_path, rng):
     values = ground(rng, 60)
     values[:, 20:30, 20:30] = 0

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyogrio
@@ -11,7 +12,8 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from imagery.grid import Grid
-from imagery.map_files import Map, MapSpec, open_map, write_map
+from imagery.map_files import Map, MapSpec, write_map
+from imagery.map_reading import open_map
 from imagery.masks import NODATA, read_mask
 from imagery.pixel_areas import PixelAreas
 from imagery.polygon_files import write_polygons
@@ -132,3 +134,17 @@ def test_points_fall_in_their_strata_and_evenly_by_true_area(tmp_path, rng, monk
     assert [mask[p.row, p.column] for p in points] == [p.stratum for p in points]
     assert np.bincount([p.stratum for p in points]).tolist() == [3000, 1000]
     assert np.mean([p.row >= 60 for p in points]) == pytest.approx(0.5, abs=0.03)
+
+
+def test_codes_beyond_a_byte_are_saved_as_they_are(tmp_path, rng):
+    classes, confidence = rng.integers(0, [[[3]], [[101]]], (2, 200, 100), np.uint8)
+    made = mapped(classes, confidence, legend=("urban", "forest", "water"))
+    write_map(
+        path := tmp_path / "m.tif", replace(made, spec=replace(made.spec, codes=(111, 255, 512)))
+    )
+    with rasterio.open(path) as file:
+        np.testing.assert_array_equal(file.read(1), np.array([111, 255, 512])[classes])
+    with open_map(path) as file:
+        found, bands = file.read(file.grid.whole)
+    np.testing.assert_array_equal(found, np.where(confidence, classes, NODATA))
+    np.testing.assert_array_equal(bands["confidence"], confidence)
