@@ -1,6 +1,6 @@
 """Folders of masks: `<task>/<annotator>.png`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,10 @@ from imagery.class_maps import class_numbers, open_labels
 from imagery.finding import SUFFIXES
 from imagery.masks import Mask
 from imagery.matching import images_in
+from imagery.raster import open_raster
 from imagery.tables import some
 from quality_plugins.masks.protocol import MaskTile
-from terraloop.aggregate.answers import MaskAnswers
+from terraloop.aggregate.answers import MaskAnswers, Place
 from terraloop.errors import UsageError
 
 TRUTH = "truth"
@@ -33,10 +34,12 @@ def read_folder(folder: Path) -> MaskAnswers:
         )
     paths = [path for files in tasks.values() for path in files.values()]
     classes = max(class_numbers(paths) | {1}) + 1
+    places = {task: place for task, files in tasks.items() if (place := _place(files.values()))}
     return MaskAnswers(
-        tiles={task: partial(_read_tile, files, classes) for task, files in tasks.items()},
+        tiles={t: partial(_read_tile, files, classes, places.get(t)) for t, files in tasks.items()},
         legend=["background", *(f"class {value}" for value in range(1, classes))],
         files=paths,
+        places=places,
         notes=[f"Folders with no answers, left out: {some(empty)}."] if empty else [],
     )
 
@@ -58,7 +61,8 @@ def with_gold(answers: MaskAnswers, folder: Path) -> MaskAnswers:
         )
 
     def read(task: str) -> MaskTile:
-        return replace(answers.tiles[task](), truth=_read(truths[task], len(answers.legend)))
+        truth = _read(truths[task], len(answers.legend), answers.places.get(task))
+        return replace(answers.tiles[task](), truth=truth)
 
     tiles = dict(answers.tiles)
     tiles.update({task: partial(read, task) for task in truths})
@@ -71,10 +75,19 @@ def _images(folder: Path) -> dict[str, Path]:
     return images_in(folder) if has_any else {}
 
 
-def _read_tile(files: Mapping[str, Path], classes: int) -> MaskTile:
-    return MaskTile({annotator: _read(path, classes) for annotator, path in files.items()})
+def _place(paths: Iterable[Path]) -> Place | None:
+    """That of the first mask that has one."""
+    for path in sorted(paths):
+        with open_raster(path, is_mask=True) as raster:
+            if not raster.grid.is_plain:
+                return Place(raster.name, raster.grid)
+    return None
 
 
-def _read(path: Path, classes: int) -> Mask:
-    with open_labels(path, classes) as file:
+def _read_tile(files: Mapping[str, Path], classes: int, place: Place | None) -> MaskTile:
+    return MaskTile({annotator: _read(path, classes, place) for annotator, path in files.items()})
+
+
+def _read(path: Path, classes: int, place: Place | None) -> Mask:
+    with open_labels(path, classes, place) as file:
         return file.read()

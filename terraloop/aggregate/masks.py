@@ -1,4 +1,4 @@
-"""Merges masks into a folder of `<task>.png`."""
+"""Merges masks into a folder of `<task>.png`, or `<task>.tif` where they are georeferenced."""
 
 import json
 from collections import defaultdict
@@ -12,7 +12,7 @@ from affine import Affine
 
 from imagery.grid import Grid
 from imagery.masks import UNLABELLED_GREY
-from imagery.writing import write_raster
+from imagery.writing import mask_strip, write_raster
 from label_configs.errors import ResultError
 from quality_plugins import registry
 from quality_plugins.accuracy import Accuracy, confusion
@@ -21,7 +21,7 @@ from quality_plugins.errors import QualityError
 from quality_plugins.masks.protocol import MaskTile
 from quality_plugins.values import NODATA, Counts, Mask, as_masks
 from quality_plugins.warning_signs import Habit, warning_signs
-from terraloop.aggregate.answers import MaskAnswers
+from terraloop.aggregate.answers import MaskAnswers, Place
 from terraloop.aggregate.report import Annotator, Report
 from terraloop.errors import UsageError
 
@@ -46,7 +46,7 @@ def merge_masks(answers: MaskAnswers, method: str, output: Path) -> Report:
         if tile.truth is not None:
             label = np.where(tile.truth == NODATA, label, tile.truth)
             gold_tasks += 1
-        _write(output / f"{task}.png", label, classes)
+        _write(output / answers.file_name(task), label, classes, answers.places.get(task))
         for name, answer in tile.answers.items():
             seconds = answers.seconds.get((task, name))
             habits += [Habit.of_mask(task, name, answer, tile.prelabels.get(name), seconds=seconds)]
@@ -97,8 +97,11 @@ def _tiles(answers: MaskAnswers) -> Iterator[tuple[str, MaskTile]]:
         yield task, tile
 
 
-def _write(path: Path, label: Mask, classes: int) -> None:
+def _write(path: Path, label: Mask, classes: int, place: Place | None) -> None:
     """One class is saved as 0 and 255, so that it shows in any viewer, and several as numbers."""
+    if place:
+        write_raster(path, place.grid, [mask_strip(label, classes)])
+        return
     if classes == 2:
         label = np.where(label == NODATA, np.uint8(UNLABELLED_GREY), label * np.uint8(255))
     height, width = label.shape

@@ -49,7 +49,11 @@ def aggregate(
     if output.resolve().is_relative_to(source.resolve()):
         raise UsageError(f"{output} is part of the input. Name a folder outside {source}.")
     answers = folder.with_gold(answers, gold) if gold else answers
-    written = [output, output / LEGEND, *(output / f"{task}.png" for task in answers.tiles)]
+    written = [
+        output,
+        output / LEGEND,
+        *(output / answers.file_name(task) for task in answers.tiles),
+    ]
     _protect([*given, *answers.files], written)
     return merge_masks(answers, method or DEFAULT_FOR_MASKS, output)
 

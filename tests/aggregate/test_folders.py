@@ -3,9 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 from PIL import Image
 
 from quality_plugins import registry
+from tests.support.rasters import UTM, geotiff, origin
 
 ARGUMENTS = "in", "-o", "out"
 
@@ -116,3 +118,16 @@ def test_a_bad_mask_is_named_before_anything_is_written(aggregate, mask, cause):
 def test_paths_that_cannot_work_say_why(aggregate, arguments, cause):
     save("gold/t1.png", bar(4))
     assert cause in aggregate.error(*arguments.split())
+
+
+def test_georeferenced_masks_are_merged_on_the_ground_and_keep_their_place(aggregate):
+    geotiff(Path("in/t/ana.tif"), bar(8))
+    for name in ("ben", "cy"):  # The same ground, in files that start four pixels further east.
+        geotiff(Path(f"in/t/{name}.tif"), bar(4), origin(x=500_040))
+    aggregate.report(*ARGUMENTS)
+    with rasterio.open("out/t.tif") as file:
+        assert (file.crs, file.transform) == (UTM, origin())
+        assert file.read(1).tolist() == bar(8).tolist()
+
+    geotiff(Path("in/t/cy.tif"), bar(8), origin(x=900_000))
+    assert "cy.tif does not overlap" in aggregate.error(*ARGUMENTS)
