@@ -67,7 +67,7 @@ def main(folder):
         build(folder)
     campaign, (port,) = Campaign(folder), free_ports(1)
     with campaign.session() as session:
-        tile = session.scalar(select(Entry.id).where(Entry.votes == 3).limit(1))
+        tile = session.scalar(select(Entry.id).where(Entry.role == "gold").limit(1))
     command = [*COMMAND, "-C", str(folder), "serve", "--port", str(port)]
     http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
     with subprocess.Popen(command) as backend:

@@ -171,18 +171,18 @@ def _warped(source: Any, grid: Grid | None, is_mask: bool, fill: float | None) -
     if is_mask and source.nodata == 0:  # That is the background, and not the unknown.
         nodata = {"src_nodata": None}
     missing = source.nodata if fill is None else fill
-    # By default GDAL would blend one band's -9999 into its neighbours.
-    is_by_band = missing is not None and _spoils_a_pixel(missing, source.dtypes[0])
-    by_band = {"nodata": missing, "UNIFIED_SRC_NODATA": "PARTIAL"} if is_by_band else {}
+    gaps: dict[str, object] = {"add_alpha": ColorInterp.alpha not in source.colorinterp}
+    if not is_mask and missing is not None and _spoils_a_pixel(missing, source.dtypes[0]):
+        # Otherwise GDAL blends one band's -9999 into its neighbours, and calls them valid.
+        gaps = {"nodata": missing, "UNIFIED_SRC_NODATA": "NO"}
     crs = source.crs or unstated_crs(source)
     return WarpedVRT(
         source,
         src_crs=crs,
         **(vars(grid) if grid else {"crs": crs}),
         resampling=Resampling.bilinear if is_smooth else Resampling.nearest,
-        add_alpha=ColorInterp.alpha not in source.colorinterp,
         **nodata,
-        **by_band,
+        **gaps,
     )
 
 

@@ -23,7 +23,12 @@ def add(
     sampling: chips.Sampling = AS_THEY_ARE,
     progress: Progress = quietly,
 ) -> intake.Added | chips.AddedChips:
-    if not sources and not ((gold or labels) and sampling == AS_THEY_ARE):
+    if loop.campaign.home is not loop.campaign:
+        raise SyncError(
+            "A project's imagery is its tasks: import more in Label Studio. For gold, run "
+            "`terraloop attach ID --gold MASKS`."
+        )
+    if not sources and (sampling.prior or sampling.points or not (gold or labels)):
         raise SyncError("There is nothing to add. Give imagery, or masks for what is in already.")
     if loop.kind.verifies:
         if aoi or tile_size:

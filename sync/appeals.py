@@ -10,7 +10,7 @@ from campaign.schema import Annotator, Answer, Entry, Tile
 from campaign.states import Appeal, Role, Source, Stage, Staleness
 from sync.aggregate import aggregate
 from sync.errors import SyncError
-from sync.kinds.kind import EXPERT
+from sync.triage.gate import infer_verdict
 from sync.loop import SYNC_LOCK, Loop
 from sync.score import score
 
@@ -41,7 +41,7 @@ def entry_named(loop: Loop, name: str) -> int:
 def review(loop: Loop, session: Session, entry: Entry) -> None:
     """Send it to an expert, whose answer is final."""
     _check_not_gold(entry)
-    if entry.question == EXPERT:
+    if loop.kind.rules_of(entry.question).is_panel:
         raise SyncError("A panel of experts answers this tile. Reopen it for one more of them.")
     has_seen = select(Entry.id).where(Entry.id == entry.id, queries.reviewed_by(Annotator.id))
     experts = _experts(session)
@@ -54,6 +54,8 @@ def review(loop: Loop, session: Session, entry: Entry) -> None:
 def reopen(loop: Loop, session: Session, entry: Entry) -> None:
     """Ask one more person. A given label is dropped, and an expert's becomes one vote."""
     _check_not_gold(entry)
+    if loop.campaign.home is not loop.campaign and entry.question != loop.kind.learned.name:
+        raise SyncError(f"A task is reopened as a whole. Reopen its {loop.kind.learned.name}.")
     _appeal(session, entry, Appeal.ANSWER)
 
 
@@ -65,12 +67,14 @@ def make_gold(loop: Loop, session: Session, entry: Entry) -> None:
         )
     if entry.label is None and not _experts(session):
         raise SyncError("This tile has no label to be its truth. Name an expert to draw one first.")
+    if entry.label is None and facts.ENDED.get(session):
+        raise SyncError("The campaign has ended, so no expert is asked. Choose a labelled tile.")
     entry.role, entry.appeal = Role.GOLD, None
     if entry.label is None:
         entry.stage = Stage.REVIEW
     elif entry.label.source != Source.EXPERT:
         entry.label.source, entry.label.confidence = Source.GIVEN, 1.0
-    facts.TRIAGED.set(session, None)  # Gold for the outline is gold for the verdict too.
+    infer_verdict(loop, session, entry)
 
 
 def retire_gold(loop: Loop, session: Session, entry: Entry) -> None:

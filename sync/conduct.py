@@ -18,7 +18,7 @@ from campaign.states import Outcome, Purpose, Role
 from quality_plugins.masks import agreement
 from quality_plugins.masks.protocol import MaskTile
 from quality_plugins.warning_signs import Habit, Sign, warning_signs
-from sync.aggregate import mask_tile
+from sync.aggregate import BATCH, mask_tile
 from sync.agreement import overall
 from sync.loop import Loop
 
@@ -101,12 +101,16 @@ def _median_seconds(habits: Sequence[Habit]) -> dict[str, float]:
 def _on_masks(loop: Loop, session: Session) -> Mapping[int, tuple[float | None, float | None]]:
     question = loop.kind.learned
     shared = select(Entry).where(Entry.question == question.name, Entry.role != Role.GOLD)
-    lately = select(Answer.entry_id).order_by(Answer.id.desc()).limit(RECENT_ANSWERS).subquery()
-    shared = shared.where(Entry.votes > 1, Entry.id.in_(select(lately))).limit(RECENT_TILES)
+    newest = select(Answer.id, Answer.entry_id).order_by(Answer.id.desc())
+    lately = newest.limit(RECENT_ANSWERS).subquery()
+    shared = shared.join(lately, lately.c.entry_id == Entry.id).where(Entry.votes > 1)
+    shared = shared.with_only_columns(Entry.id).order_by(lately.c.id.desc())
+    ids = list(dict.fromkeys(session.scalars(shared)))[:RECENT_TILES]
 
     def tiles() -> Iterator[MaskTile]:
-        for entry in session.scalars(shared).all():
-            yield mask_tile(queries.counted_answers(session, entry))
+        for start in range(0, len(ids), BATCH):
+            answers = queries.counted_by_entry(session, ids[start : start + BATCH])
+            yield from map(mask_tile, answers.values())
 
     others = agreement.agreement(tiles(), len(question.legend))
     again = select(Answer).join(Answer.assignment).join(Assignment.entry)

@@ -1,7 +1,10 @@
 """`terraloop add`: imagery into the pool, with gold and trusted labels. All of it, or none."""
 
-from collections import Counter
+import filecmp
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -84,6 +87,10 @@ class _Intake:
         self._is_first = not scenes
         known = {scene: acquisitions_of(loop, scene) for scene in scenes}
         by_files = {self._key(dates): scene for scene, dates in known.items()}
+        self._namesakes = defaultdict(list)
+        for scene in scenes:
+            for name in {scene.name, re.sub(r"-\d+$", "", scene.name)}:
+                self._namesakes[name].append(scene)
         if sources:
             self.matches = loop.kind.find_scenes(sources, [d for ds in known.values() for d in ds])
         elif scenes:
@@ -96,8 +103,9 @@ class _Intake:
         self._stored = {
             files.name: scene
             for files in self.matches
-            if (scene := by_files.get(self._key(files.dates)))
+            if (scene := by_files.get(self._key(files.dates)) or self._copy_of(files, known))
         }
+        self._is_by_name = not sources
         # One that was added for an area of interest may now be wanted for more.
         self.unsurveyed = [
             replace(files, dates=tuple(known[scene])) if scene else files
@@ -145,6 +153,8 @@ class _Intake:
     def read(self, masks: Mapping[str, Path], parts: Iterator[Progress]) -> list[Given]:
         given: list[Given] = []
         for files in (files for files in self.matches if files.name in masks):
+            if self._is_by_name:
+                self._check_one_named(files)
             entries = [
                 *self._entries(self._stored.get(files.name)),
                 *self._planned.get(files.name, []),
@@ -158,6 +168,24 @@ class _Intake:
                 "Check that it shows the same place, and its coordinate system and nodata tag."
             )
         return given
+
+    def _copy_of(self, files: Match, known: Mapping[Scene, Sequence[Acquisition]]) -> Scene | None:
+        """A second copy of a scene would put its gold and validation into training."""
+        new = [file for date in files.dates for file in date.files]
+        for scene in self._namesakes[files.name]:
+            old = [file for date in known[scene] for file in date.files]
+            with suppress(OSError, ValueError):  # On a server, gone, or of another length.
+                if all(filecmp.cmp(*pair, shallow=False) for pair in zip(new, old, strict=True)):
+                    return scene
+        return None
+
+    def _check_one_named(self, files: Match) -> None:
+        stems = [Path(scene.dates[0]["files"][0]).stem for scene in self._namesakes[files.name]]
+        if stems.count(Path(files.dates[0].files[0]).stem) > 1:
+            raise SyncError(
+                f"Several scenes came from files called {files.name}, so its mask could be for "
+                "any. Give the imagery again with the masks."
+            )
 
     def _key(self, dates: Sequence[Acquisition]) -> tuple[tuple[str, ...], ...]:
         return tuple(date.with_paths(self._loop.campaign.stored_path).files for date in dates)

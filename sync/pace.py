@@ -18,7 +18,7 @@ FEWEST_ANSWERS = 10
 BREAK = timedelta(minutes=10)  # With no answer from anyone for this long, the team is not at work.
 PERIODS = 30
 STEPS = [timedelta(minutes=n) for n in (1, 5, 15, 60, 6 * 60, 24 * 60, 7 * 24 * 60)]
-WANTING = Stage.FRESH, Stage.DOUBTFUL, Stage.REVIEW
+WANTING = set(Stage) - {Stage.HELD, Stage.SETTLED}
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ def saving(loop: Loop, session: Session) -> Saving:
         Entry.role != Role.GOLD,
     )
     # One pass through the table is far quicker than a visit to most of it by an index.
-    votes = case((is_counted, Entry.votes))
+    cost = case((is_counted, Entry.answers))
     tiles, answers = session.execute(
-        select(func.count(votes), func.sum(votes)).where(Entry.votes > 0)
+        select(func.count(cost), func.sum(cost)).where(Entry.answers > 0)
     ).one()
     quality = loop.settings.quality
     overlap = quality.max_overlap if quality.overlap == "auto" else quality.overlap
@@ -60,19 +60,21 @@ def saving(loop: Loop, session: Session) -> Saving:
 
 def pace(loop: Loop, session: Session, now: datetime, used: Saving, left: int) -> Pace | None:
     """`left` tiles want answers. None until there are enough answers to tell by."""
-    newest = select(Answer.submitted_at, Answer.checked_on).where(*queries.counted_once(session))
+    newest = select(Answer.submitted_at, Entry.question, Entry.role).join(Entry, Entry.id == Answer.entry_id)
+    newest = newest.where(*queries.counted_once(session))
     rows = session.execute(newest.order_by(Answer.id.desc()).limit(RECENT_ANSWERS)).all()
-    ages = np.sort([(now - at).total_seconds() for at, _ in rows])
+    ages = np.sort([(now - at).total_seconds() for at, _, _ in rows])
     gaps = np.diff(ages)
     at_work = gaps[gaps < BREAK.total_seconds()]
     if len(rows) < FEWEST_ANSWERS or not at_work.sum():
         return None
     rate = 3600 / at_work.mean()
     if budget := loop.settings.stopping.labels:
-        left = min(left, max(budget - used.tiles, 0))
-    on_work = np.mean([checked_on != Purpose.GOLD for _, checked_on in rows])
+        left = min(left, max(budget - facts.SPENT.get(session)[0], 0))
+    main = loop.kind.learned.name
+    on_work = np.mean([question == main and role != Role.GOLD for _, question, role in rows])
     hours = None
-    if used.tiles and on_work and not facts.ENDED.get(session):
+    if left and used.tiles and on_work and not facts.ENDED.get(session):
         hours = float(left * used.answers / used.tiles / (rate * on_work))
     return Pace(float(rate), hours, *_periods(ages, is_all=len(rows) < RECENT_ANSWERS))
 

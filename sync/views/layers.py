@@ -62,7 +62,7 @@ class Imagery(_OnSheet):
 
     def stamp(self, window: Window) -> str | None:
         if scene := self.sheet.scene:
-            return _digest(scene.dates, scene.stretches)
+            return _digest(scene.dates, scene.stretches, self.sheet.width, self.sheet.height)
         return _digest(self.sheet.width, count) if (count := self._count(window)) else None
 
     def draw(self, window: Window) -> Pictures:

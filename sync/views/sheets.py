@@ -24,6 +24,7 @@ class Sheet:
     height: int
     left: SQLColumnExpression[int]  # Of a tile, on the sheet.
     top: SQLColumnExpression[int]
+    row: tuple[int, int] = 0, 0  # Side by side, its height and how many tiles it holds.
 
     @classmethod
     def of(cls, loop: Loop, session: Session, scene: Scene | None) -> "Sheet":
@@ -34,11 +35,12 @@ class Sheet:
             width, height = session.execute(theirs).one()
             return cls(scene, question, width or 1, height or 1, Tile.left, Tile.top)
         sizes = select(func.max(Tile.id), func.max(Tile.width), func.max(Tile.height))
+        sizes = sizes.join(Entry).where(Entry.question == question)
         count, width, height = (n or 1 for n in session.execute(sizes).one())
         width, height = math.ceil(width * GAP), math.ceil(height * GAP)
         columns = math.ceil(math.sqrt(count * ASPECT * height / width))
         left, top = (Tile.id - 1) % columns * width, (Tile.id - 1) // columns * height
-        return cls(None, question, columns * width, -(-count // columns) * height, left, top)
+        return cls(None, question, columns * width, -(-count // columns) * height, left, top, (height, columns))
 
     def tiles(self, window: Window, *columns: Any) -> Select[*tuple[Any, ...]]:
         """Those that reach into the window, each as its left, top and the `columns`."""
@@ -56,10 +58,16 @@ class Sheet:
             self.left < window.left + window.width,
             self.left + Tile.width > window.left,
         ]
-        return [Tile.scene_id == self.scene.id, *conditions] if self.scene else conditions
+        if self.scene:
+            return [Tile.scene_id == self.scene.id, *conditions]
+        height, columns = self.row
+        first, last = (y // height for y in (window.top, window.top + window.height))
+        return [Tile.id.between(first * columns + 1, (last + 1) * columns), *conditions]
 
 
-def is_patchwork(session: Session) -> bool:
+def is_patchwork(loop: Loop, session: Session) -> bool:
     """Whether imagery came cut into tiles already, so that a scene alone would show little."""
-    scenes, tiles = (session.scalar(select(func.max(table.id))) or 0 for table in (Scene, Tile))
+    scenes = session.scalar(select(func.max(Scene.id))) or 0
+    asked = select(Entry.id).filter_by(question=loop.kind.learned.name).limit(2 * scenes)
+    tiles = session.scalar(select(func.count()).select_from(asked.subquery())) or 0
     return scenes > 1 and tiles < 2 * scenes

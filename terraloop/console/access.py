@@ -20,7 +20,6 @@ from terraloop.console.context import ADMIN, console, is_fetch
 
 OPEN = {"console.static", "console.access.login", "console.access.annotator_login"}
 FOR_ANNOTATORS = {"console.own.page", "console.access.logout"}
-STRANGER = "unknown"  # What was typed is not kept, since it may be a password in the wrong box.
 WINDOW = timedelta(minutes=15)
 # Wrong passwords in that time: for one name from one address, from one address, for one annotator.
 TRIES, TRIES_FROM_ADDRESS, TRIES_FOR_ANNOTATOR = 5, 50, 25
@@ -49,7 +48,9 @@ def guard() -> Response | None:
 def login() -> ResponseReturnValue:
     campaign = console().home.campaign
     if passwords.is_ticket(campaign, request.args.get("ticket", "")):
-        return _attempt(ADMIN, lambda: True)
+        with campaign.session() as database:
+            note(database, Topic.LOGIN, ADMIN, "Logged in by a ticket.", request.remote_addr)
+        return _admit(ADMIN)
     if request.method != "POST":
         return _form()
     given = request.form.get("password", "").strip().encode()
@@ -65,11 +66,12 @@ def annotator_login() -> ResponseReturnValue:
         return _form()
     email, password = (request.form.get(name, "") for name in ("email", "password"))
     email = email.strip().lower().replace("\0", "")
-    with console().home.campaign.session() as database:
+    campaign = console().home.campaign
+    with campaign.session() as database:
         is_known = "@" in email and database.scalar(select(Annotator.id).filter_by(email=email))
     # Label Studio is asked about strangers too, or the time would tell who is on the team.
     check = partial(is_password_of, console().addresses.studio_url, email, password)
-    return _attempt(email if is_known else STRANGER, lambda: check() and bool(is_known))
+    return _attempt(email if is_known else passwords.stranger(campaign, email), check)
 
 
 @pages.post("/logout")
@@ -98,25 +100,28 @@ def _attempt(name: str, is_right: Callable[[], bool]) -> ResponseReturnValue:
     with campaign.session() as database:
         event.topic, event.text = Topic.LOGIN, "Logged in."
         database.merge(event)
+    return _admit(name)
+
+
+def _admit(name: str) -> Response:
     target = session.get("next") if name == ADMIN else url_for("console.own.page")
     session.clear()
-    session.update(who=name, stamp=passwords.stamp(campaign))
+    session.update(who=name, stamp=passwords.stamp(console().home.campaign))
     session.permanent = True
     return redirect(target or url_for("console.overview.page"), 303)
 
 
 def _has_tried_too_often(database: Session, name: str) -> bool:
-    """The admin's password cannot be guessed, so nobody elsewhere may lock the admin out."""
+    """The admin's password cannot be guessed, so nobody else's tries lock the admin out."""
 
     def refused(*which: ColumnElement[bool]) -> int:
         lately = Event.topic == Topic.REFUSED, Event.at > datetime.now(UTC) - WINDOW
         return database.scalar(select(func.count()).where(*lately, *which)) or 0
 
     here, named = Event.address == request.remote_addr, Event.actor == name
-    return (
-        refused(here, named) >= TRIES
-        or refused(here) >= TRIES_FROM_ADDRESS
-        or (name != ADMIN and refused(named) >= TRIES_FOR_ANNOTATOR)
+    return refused(here, named) >= TRIES or (
+        name != ADMIN
+        and (refused(here) >= TRIES_FROM_ADDRESS or refused(named) >= TRIES_FOR_ANNOTATOR)
     )
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from imagery.features import write_features
 from ml_backend.progress import Progress
-from sync import adding, area, results
+from sync import adding, area, intake, results
 from sync.chips.intake import Sampling
 from sync.formats import Format
 from sync.loop import Loop
@@ -32,13 +32,17 @@ class Add(_Errand, frozen=True):
     experts: bool = False
 
     def run(self, loop: Loop, out: Path, progress: Progress) -> Figures:
-        with uploads.kept(loop.campaign, self.upload) as files:
+        with uploads.kept(loop.campaign, self.upload) as folder:
+            as_site = loop.settings.kind == "photos"
+            files = {each.name: uploads.chosen(each, as_site=as_site) for each in folder.iterdir()}
             sources = [files[name] for name in uploads.IMAGERY if name in files]
             sampling = Sampling(
                 files.get("map"), self.count, None, files.get("points"), self.experts
             )
             masks = files.get("gold"), files.get("labels"), files.get("aoi")
             added = adding.add(loop, sources, *masks, sampling=sampling, progress=progress)
+        if isinstance(added, intake.Added) and not added.scenes:
+            shutil.rmtree(folder)  # Masks are stored, and these scenes were in already.
         return {name: n for name, n in asdict(added).items() if name != "shifts"}
 
 

@@ -30,6 +30,11 @@ def stamp(campaign: Campaign) -> str:
     return _signed(campaign, f"stamp {current(campaign)}")[:16]
 
 
+def stranger(campaign: Campaign, typed: str) -> str:
+    """Stands for an unknown email in the log, since it may be a password in the wrong box."""
+    return f"unknown {_signed(campaign, f'stranger {typed}')[:8]}"
+
+
 def ticket(campaign: Campaign) -> str:
     """Logs the admin in, for a browser that we open ourselves."""
     return _tickets(campaign).dumps("admin")

@@ -53,26 +53,34 @@ def has_arrived(campaign: Campaign, upload: str) -> bool:
 
 
 @contextmanager
-def kept(campaign: Campaign, upload: str) -> Iterator[dict[str, Path]]:
-    """Each field's file or folder, where it stays unless the block fails."""
+def kept(campaign: Campaign, upload: str) -> Iterator[Path]:
+    """Its folder, which stays unless the block fails."""
     folder = campaign.folder / "uploads" / f"{datetime.now(UTC):%Y-%m-%d}-{upload[:8]}"
     folder.parent.mkdir(mode=0o700, exist_ok=True)  # It holds gold.
     _staged(campaign.home, upload).rename(folder)
     try:
-        yield {field.name: _source(field) for field in folder.iterdir()}
+        yield folder
     except BaseException as error:
         shutil.rmtree(folder)
         error.args = tuple(str(part).replace(f"{folder}/", "") for part in error.args)
         raise
 
 
-def _source(folder: Path) -> Path:
-    """What the admin chose: a folder, one file with its side files, or several."""
-    first, *others = (path for path in folder.iterdir())
+def chosen(field: Path, *, as_site: bool) -> Path:
+    """What the admin chose: a folder, one file with its side files, or several.
+
+    Loose photos, and their masks, are one site, which takes its name from their folder.
+    """
+    first, *others = paths = list(field.iterdir())
     if first.is_dir() and not others:
         return first
-    main = [path for path in (first, *others) if path.suffix.lower() in MAIN_SUFFIXES]
-    return main[0] if len(main) == 1 else folder
+    main = [path for path in paths if path.suffix.lower() in MAIN_SUFFIXES]
+    if as_site and first.suffix.lower() != ".csv":
+        (site := field / field.parent.name).mkdir()
+        for path in paths:
+            path.rename(site / path.name)
+        return site
+    return main[0] if len(main) == 1 else field
 
 
 def _staged(campaign: Campaign, upload: str) -> Path:

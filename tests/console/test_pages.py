@@ -7,6 +7,10 @@ from html import unescape
 import numpy as np
 import pytest
 from PIL import Image
+from sqlalchemy import select
+
+from campaign.schema import Scene
+from tests.support.servers import eventually
 
 from campaign.states import Purpose
 from sync import adding, conduct, pace
@@ -116,6 +120,24 @@ def test_names_stay_text_in_pages_and_tables(bench, site, tmp_path):
 )
 def test_a_wrong_address_gets_a_message(url, bench, site):
     assert site(bench(tiles=2).loop).admin().get(url).status_code in (400, 404, 422)
+
+
+def test_a_campaign_in_triage_is_not_called_done(bench, site):
+    assert "Known once" in site(bench(tiles=8, triage={"enabled": True}).loop).admin().get("/").text
+
+
+def test_loose_photos_and_their_masks_are_a_site_of_their_own(tmp_path, site, jobs_here, rng):
+    loop = new_loop(tmp_path / "c", kind="photos")
+    jobs_here(loop)
+    admin = site(loop).admin()
+    for upload in ("a" * 32, "b" * 32):
+        for name, pixels in (("imagery", rng.integers(0, 255, (40, 40, 3))), ("labels", np.ones((40, 40)))):
+            Image.fromarray(pixels.astype(np.uint8)).save(file := io.BytesIO(), "PNG")
+            admin.put(f"/data/uploads/{upload}", file.getvalue(), name=f"{name}/north.png", size=1)
+        admin.post("/data/add", upload=upload)
+    eventually(lambda: admin.get("/data").text.count("1 labels") == 2, 30)
+    with loop.campaign.session() as session:
+        assert len({scene.about["site"] for scene in session.scalars(select(Scene))}) == 2
 
 
 def test_the_gallery_finds_tiles_by_any_part_of_their_name(bench, site):

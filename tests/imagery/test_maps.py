@@ -77,7 +77,7 @@ def test_a_mercator_pixel_at_60_degrees_is_a_quarter_of_its_face_value():
 
 
 def test_polygons_are_whole_across_strips_and_give_the_map_back(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr("imagery.map_files.STRIP_PIXELS", 7 * 150)
+    monkeypatch.setattr("imagery.map_reading.STRIP_PIXELS", 7 * 150)
     noise = ndimage.gaussian_filter(rng.normal(size=(200, 150)), 2)
     classes = np.digitize(noise, [0, 0.15]).astype(np.uint8)
     write_map(tmp_path / "map.tif", mapped(classes, 50 + 20 * classes, ["background", "b", "c"]))
@@ -124,7 +124,7 @@ def test_geojson_is_cut_at_the_antimeridian(tmp_path):
 
 
 def test_points_fall_in_their_strata_and_evenly_by_true_area(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr("imagery.map_files.STRIP_PIXELS", 40 * 10)
+    monkeypatch.setattr("imagery.map_reading.STRIP_PIXELS", 40 * 10)
     mask = np.zeros((90, 10), np.uint8)
     mask[:, 5:] = 1
     source = geotiff(tmp_path / "m.tif", mask, Affine(1, 0, 0, 0, -1, 90), "EPSG:4326")

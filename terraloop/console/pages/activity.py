@@ -6,7 +6,7 @@ from sqlalchemy import Select, select
 
 from campaign.activity import Event, Job, Topic
 from sync.notes import problems
-from terraloop.console.context import LARGEST_ID, admin, console, done
+from terraloop.console.context import LARGEST_ID, admin, console, done, loop
 from terraloop.console.tables import table
 from terraloop.serving.pulse import pulses
 
@@ -24,6 +24,8 @@ pages = Blueprint("activity", __name__, url_prefix="/activity")
 @pages.get("")
 def page() -> str:
     before = min(max(request.args.get("before", LARGEST_ID, type=int), 0), LARGEST_ID)
+    with loop().campaign.session() as session:
+        failing = list(problems(session))
     with console().home.campaign.session() as session:
         events = session.scalars(_events().where(Event.id < before).limit(LISTED + 1)).all()
         return render_template(
@@ -33,7 +35,7 @@ def page() -> str:
             topics=TOPICS,
             workers=sorted(pulses(console().home.campaign), key=lambda pulse: pulse.name),
             chosen=request.args.get("show", "everything"),
-            problems=list(problems(session)),
+            problems=dict.fromkeys([*failing, *problems(session)]),
             jobs=session.scalars(select(Job).order_by(Job.id.desc()).limit(JOBS_LISTED)).all(),
         )
 

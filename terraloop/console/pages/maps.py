@@ -26,7 +26,7 @@ def page() -> str:
     with loop().campaign.session() as session:
         has_tiles = Scene.id.in_(select(Tile.scene_id))
         listed = select(Scene).where(~Scene.is_layer, has_tiles).order_by(Scene.id)
-        is_cut = is_patchwork(session)
+        is_cut = is_patchwork(loop(), session)
         scenes = session.scalars(listed.limit(1 if is_cut else SCENES_LISTED)).all()
         if not scenes:
             return render_template("map.html", sheet=None)

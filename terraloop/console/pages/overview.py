@@ -32,7 +32,7 @@ def page() -> str:
             kind=campaign.settings.kind,
             tiles=tiles,
             stages=stages,
-            left=left,
+            is_open=any(row[stage] for row in tiles.values() for stage in pace.WANTING),
             team=team,
             saving=saving,
             pace=pace.pace(loop(), session, datetime.now(UTC), saving, left),

@@ -1,5 +1,7 @@
 """The gallery, and each tile's page."""
 
+from collections import Counter
+
 from flask import Blueprint, Response, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
@@ -7,8 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
 from campaign import facts, queries
-from campaign.schema import Annotator, Assignment, Entry, Label, Queue, Tile, Version
-from campaign.states import Role, Stage
+from campaign.schema import Annotator, Answer, Assignment, Entry, Label, Queue, Tile, Version
+from campaign.states import Outcome, Role, Stage
 from label_configs.question import Outline
 from quality_plugins.accuracy import iou
 from sync import appeals, gallery
@@ -16,6 +18,8 @@ from sync.views.sheets import is_patchwork
 from sync.views.tiles import dates_of
 from terraloop.console.context import admin, console, done, loop, row
 from terraloop.console.tables import table
+
+ANSWERS_SHOWN = 24
 
 pages = Blueprint("tiles", __name__, url_prefix="/tiles")
 
@@ -34,7 +38,7 @@ def page() -> str:
             wanted=wanted,
             found=gallery.search(session, wanted),
             size=gallery.PAGE,
-            query={name: value for name, value in request.args.items() if name != "page"},
+            query=wanted.model_dump(mode="json", exclude={"page"}, exclude_defaults=True),
             question=kind.question(wanted.question),
             is_drawn=isinstance(kind.question(wanted.question), Outline),
             classes=kind.classes.names,
@@ -47,7 +51,7 @@ def page() -> str:
 
 @pages.get("/all.csv")
 def listed() -> Response:
-    columns = Tile.name, Entry.role, Entry.stage, Entry.votes, Label.source, Label.confidence
+    columns = Tile.name, Entry.role, Entry.stage, Entry.answers, Label.source, Label.confidence
     rows = (
         _search().model_copy(update={"order": "name"}).narrowed(select(*columns).join(Entry.tile))
     )
@@ -61,7 +65,11 @@ def tile(number: int) -> str:
     kind = loop().kind
     with loop().campaign.session() as session:
         entry = row(session, Entry, number)
-        question, answers = kind.question(entry.question), queries.counted_answers(session, entry)
+        question, start = kind.question(entry.question), max(request.args.get("start", 0, int), 0)
+        counted = select(Answer.id, Answer.outcome, Answer.choice).filter_by(entry_id=number)
+        everyone = session.execute(counted.where(Answer.counts).order_by(Answer.annotator_id)).all()
+        shown = [each.id for each in everyone[start : start + ANSWERS_SHOWN]]
+        answers = queries.counted_answers(session, entry, Answer.id.in_(shown))
         holders = select(Queue).join(Assignment).options(joinedload(Queue.annotator))
         holders = holders.where(Assignment.entry_id == number)
         holders = holders.where(Assignment.delivery.in_(queries.OUTSTANDING))
@@ -75,12 +83,13 @@ def tile(number: int) -> str:
             classes=kind.classes.names,
             dates=dates_of(entry.tile.scene),
             answers=answers,
-            votes=len(drawn),
+            more=start + ANSWERS_SHOWN if everyone[start + ANSWERS_SHOWN :] else None,
+            votes=Counter(each.choice for each in everyone if each.outcome == Outcome.ANSWERED),
             overlaps={n: iou(mask, label.value) for n, mask in drawn.items() if label and is_drawn},
             holders=[queue.annotator for queue in session.scalars(holders)],
             version=facts.LIVE_VERSION.get(session) if question == kind.learned else 0,
             is_main=question == kind.learned,
-            scene=0 if is_patchwork(session) else entry.tile.scene_id,
+            scene=0 if is_patchwork(loop(), session) else entry.tile.scene_id,
         )
 
 
