@@ -321,12 +321,18 @@ def test_up_uses_an_existing_studio_with_a_personal_access_token(addresses, admi
     assert json.loads(by_hand.stdout) == {"new_answers": 0, "new_version": None}
 
 
-@pytest.mark.parametrize("token", ["wrong-token", "wrong\ntoken", "wrong-tökén"])
-def test_a_wrong_token_is_one_line_that_does_not_quote_it(addresses, tmp_path, token):
+@pytest.mark.parametrize("token", ["wrong\ntoken", "wrong-tökén"])
+def test_a_token_that_cannot_be_sent_is_not_quoted(addresses, token):
+    with pytest.raises(ChannelError, match="refused the token") as refusal:
+        Studio(addresses.studio_url, token).emails()
+    assert "wrong" not in str(refusal.value)
+
+
+def test_a_wrong_token_is_one_line_that_does_not_quote_it(addresses, tmp_path):
     Campaign.create(tmp_path, Settings(kind="change"))
     environment = os.environ | {
         "LABEL_STUDIO_URL": addresses.studio_url,
-        "LABEL_STUDIO_API_KEY": token,
+        "LABEL_STUDIO_API_KEY": "wrong-token",
     }
     done = terraloop("-C", tmp_path, "up", "--port", *free_ports(1), env=environment)
     assert done.returncode == 1

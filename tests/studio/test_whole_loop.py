@@ -97,7 +97,8 @@ def test_label_studio_is_told_nothing_that_sets_gold_apart(run):
 
     def once_prelabelled():
         """The first version's pre-labels are withheld, and the next may still be ranking."""
-        reply = httpx.get(f"{addresses.studio_url}/api/tasks/", params=query, headers=headers)
+        url = f"{addresses.studio_url}/api/tasks/"
+        reply = httpx.get(url, params=query, headers=headers, timeout=60)
         return any(task["predictions"] for task in reply.json()["tasks"]) and reply.json()["tasks"]
 
     tasks = eventually(once_prelabelled)
