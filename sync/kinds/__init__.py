@@ -1,6 +1,7 @@
 """The kinds of campaign. Each is a module with `kind`, and the `DEFAULTS` that `init` writes."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +13,7 @@ from sync.errors import SyncError
 from sync.kinds import project
 from sync.kinds.kind import Kind
 
-KINDS = ("change", "landcover", "chips", "photos")
+KINDS = sorted({module.name for module in iter_modules(__path__)} - {"kind", "rules", PROJECT_KIND})
 
 
 def settings_for(name: str, **chosen: Any) -> Settings:

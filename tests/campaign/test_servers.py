@@ -7,12 +7,14 @@ import time
 
 import pytest
 from sqlalchemy import make_url
+from typer.testing import CliRunner
 
 from campaign import facts, locks, moving
 from campaign.errors import CampaignError
 from campaign.folder import PROJECT_KIND, Campaign
 from campaign.servers import URL_VARIABLE
 from campaign.settings import Settings
+from terraloop.cli import app
 from tests.support.databases import SERVERS, program
 from tests.support.formats import contents, unpack
 from tests.support.servers import eventually
@@ -138,18 +140,22 @@ def test_a_crash_of_the_server_is_one_clear_error_and_work_goes_on(server, campa
 
 
 def test_a_campaign_moves_to_a_server_and_back_with_its_projects(url, tmp_path):
+    def move(option):
+        arguments = ["-C", str(tmp_path), "database", option]
+        return CliRunner().invoke(app, arguments, env={URL_VARIABLE: url}).output
+
     unpack("0001", tmp_path)
     add_project(Campaign(tmp_path), 3)
     before = everything(tmp_path)
     with Campaign(tmp_path).lock("up"), pytest.raises(CampaignError, match="in use"):
         moving.to_server(Campaign(tmp_path), url)
-    moving.to_server(Campaign(tmp_path), url)
+    assert move("--to-server").startswith(url.partition(":")[0])
     assert list(tmp_path.rglob("campaign.db")) == []
     add_project(Campaign(tmp_path), 4)
     on_server = everything(tmp_path)
     assert on_server[:2] == before
     assert ranking(Campaign(tmp_path / "projects" / "4")) == 4
-    moving.to_file(Campaign(tmp_path))
+    assert move("--to-file") == f"{tmp_path / 'campaign.db'}\n"
     assert len(list(tmp_path.rglob("campaign.db"))) == 3
     assert everything(tmp_path) == on_server
 
