@@ -28,6 +28,8 @@ CONFIDENCE_BAND = "confidence"
 LEGEND_TAG, INPUTS_TAG = "LEGEND", "INPUTS"
 COLOURS = ("#ff00ff", "#1f78b4", "#33a02c", "#ff7f00", "#e31a1c", "#6a3d9a", "#b15928")
 COG = {"compress": "deflate", "level": 1, "resampling": "nearest", "bigtiff": "if_safer"}
+# GDAL would spend half of a COG's time on compressing a draft of its overviews.
+DRAFTS = {"COG_TMP_COMPRESSION": "PACKBITS"}
 
 Strip = NDArray[np.uint8]
 """Whole rows as (bands, rows, width): class numbers, then percentages that are 0 for no data."""
@@ -74,7 +76,7 @@ def write_map(path: Path, made: Map) -> None:
         if earlier.tags.get(INPUTS_TAG) == spec.tags[INPUTS_TAG]:
             return
     parts = _parts_folder(path, spec.tags[INPUTS_TAG])
-    with rasterio.Env(**GDAL_OPTIONS), _unwritable(path):
+    with rasterio.Env(**GDAL_OPTIONS, **DRAFTS), _unwritable(path):
         done = len(list(parts.glob("*.tif")))
         with closing(ahead(made.strips_from(done))) as strips:
             for index, strip in enumerate(strips, done):
