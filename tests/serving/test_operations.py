@@ -2,6 +2,8 @@ import os
 import pickle
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import rasterio
@@ -18,6 +20,7 @@ from campaign.settings import Settings
 from imagery.ahead import ahead
 from sync import versions
 from sync.errors import SyncError
+from sync.loop import Loop
 from sync.retrain import retrain
 from terraloop.errors import UsageError
 from terraloop.serving import caches, metrics
@@ -106,6 +109,22 @@ def test_a_worker_and_the_metrics_outlast_the_database_and_redis(tmp_path, monke
         assert (found["queued_jobs sync"], found["job_failing sync"]) == (1, 1)
         assert "Cannot wake the sync worker" in caplog.text
         home.close()
+
+
+@pytest.mark.storage
+def test_two_workers_that_are_woken_at_once_train_one_version(bench):
+    campaign = bench(people=ANN)
+    campaign.work(ANN, rounds=1)
+    folder, together = campaign.loop.campaign.folder, threading.Barrier(2)
+
+    def learn(_):
+        with closing(Campaign(folder)) as own:
+            together.wait()
+            return retrain(Loop(own, campaign.loop.kind))
+
+    with ThreadPoolExecutor(2) as pool:
+        trained = list(pool.map(learn, range(2)))
+    assert (trained.count(None), len(campaign.lessons), len(campaign.all(Version))) == (1, 1, 1)
 
 
 def test_a_wrong_redis_url_is_refused_without_showing_its_password(home, monkeypatch, redis_server):
