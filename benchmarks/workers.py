@@ -75,7 +75,7 @@ def compare(folder):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=13_000, help="Of the pair, in pixels.")
+    parser.add_argument("--side", type=int, default=12_000, help="Of the pair, in pixels.")
     side = parser.parse_args().side
     with tempfile.TemporaryDirectory() as folder:
         prepare(Path(folder), side)

@@ -96,7 +96,7 @@ def _has_run_out(loop: Loop, session: Session, ranking: int) -> bool:
         fresh.where(Entry.ranking < ranking).limit(1)
     ):
         return False
-    needed = len(queries.outstanding(session)) + loop.settings.queues.depth
+    needed = queries.count_outstanding(session) + loop.settings.queues.depth
     ranked = fresh.where(Entry.ranking == ranking).limit(needed).subquery()
     return (session.scalar(select(func.count()).select_from(ranked)) or 0) < needed
 

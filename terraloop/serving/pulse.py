@@ -128,9 +128,11 @@ def _record(campaign: Campaign, name: str, problem: str | None) -> None:
         if problem == facts.problem(name).get(session):
             return
         facts.problem(name).set(session, problem)
+    actor = name if campaign.home is campaign else f"project {campaign.folder.name} {name}"
+    with campaign.home.session() as session:  # The console shows one log.
         topic = Topic.FAILURE if problem else Topic.RECOVERY
-        note(session, topic, name, problem or "Working again.")
-    _tell(name, problem or "working again")
+        note(session, topic, actor, problem or "Working again.")
+    _tell(actor, problem or "working again")
 
 
 def _tell(name: str, news: str) -> None:

@@ -51,15 +51,30 @@ def work_on_sync(loop: Loop, worker: Worker) -> None:
     jobs, learning = JobQueue(home, "sync"), JobQueue(home, "training")
 
     def sync(queue: int | None = None) -> None:
-        worker.attempt(home, "sync", partial(cycle.sync, loop, channel, queue))
-        learning.wake("learn", HOME)
         if queue is None:
+            sweep(0)
             if loop.settings.export.folder:
                 learning.wake("export", HOME)
             learning.wake("tidy", HOME)
             for number in home.projects():
                 jobs.wake("project", number)
                 learning.wake("tidy", number)
+        else:
+            worker.attempt(home, "sync", partial(cycle.sync, loop, channel, queue))
+            learning.wake("learn", HOME)
+
+    def sweep(part: int) -> None:
+        """The next part waits behind the webhooks that came during this one."""
+
+        def turn() -> None:
+            try:
+                cycle.sweep(loop, channel, part)
+            finally:
+                if part + 1 < cycle.parts(loop):
+                    jobs.wake("sweep", part + 1)
+
+        worker.attempt(home, "sync", turn)
+        learning.wake("learn", HOME)
 
     def project(number: int) -> None:
         def turn() -> None:
@@ -88,7 +103,7 @@ def work_on_sync(loop: Loop, worker: Worker) -> None:
     threading.Thread(target=tick, daemon=True).start()
     worker.start_beating(jobs)
     sign_up = partial(worker.attempt, home, "sign-up", welcome)
-    jobs.work({"sync": sync, "project": project, "welcome": sign_up})
+    jobs.work({"sync": sync, "sweep": sweep, "project": project, "welcome": sign_up})
 
 
 def work_on_training(home: Loop, worker: Worker) -> None:
