@@ -35,7 +35,7 @@ def main() -> None:
     )
     print(f"Twin tasks: {twins}. Answered twice: {answered.total() - len(answered)}.")
     print(f"Processes that ended by themselves: {dict(after.crashes)}")
-    print(breaches := after.breaches())
+    print(breaches := {name: len(found) for name, found in after.breaches().items()})
     sys.exit(any(breaches.values()))
 
 

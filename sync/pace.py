@@ -60,7 +60,9 @@ def saving(loop: Loop, session: Session) -> Saving:
 
 def pace(loop: Loop, session: Session, now: datetime, used: Saving, left: int) -> Pace | None:
     """`left` tiles want answers. None until there are enough answers to tell by."""
-    newest = select(Answer.submitted_at, Entry.question, Entry.role).join(Entry, Entry.id == Answer.entry_id)
+    newest = select(Answer.submitted_at, Entry.question, Entry.role).join(
+        Entry, Entry.id == Answer.entry_id
+    )
     newest = newest.where(*queries.counted_once(session))
     rows = session.execute(newest.order_by(Answer.id.desc()).limit(RECENT_ANSWERS)).all()
     ages = np.sort([(now - at).total_seconds() for at, _, _ in rows])

@@ -29,8 +29,16 @@ def take_starred(served: Served, session: Session) -> None:
     """As gold, but never most of the labels: the other stars are trusted labels to train on."""
     loop = served.loop
     learned = Entry.question == loop.kind.learned.name
-    stars = select(Answer.entry_id).where(
-        Answer.starred, Answer.counts, Answer.outcome == Outcome.ANSWERED
+    stars = (
+        select(Answer.entry_id)
+        .join(Entry)
+        .correlate(None)
+        .where(
+            Answer.starred,
+            Answer.counts,
+            Answer.outcome == Outcome.ANSWERED,
+            Answer.id > Entry.appealed_after,
+        )
     )
     # Those that most people have answered score them at once.
     answers = (

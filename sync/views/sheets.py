@@ -40,7 +40,15 @@ class Sheet:
         width, height = math.ceil(width * GAP), math.ceil(height * GAP)
         columns = math.ceil(math.sqrt(count * ASPECT * height / width))
         left, top = (Tile.id - 1) % columns * width, (Tile.id - 1) // columns * height
-        return cls(None, question, columns * width, -(-count // columns) * height, left, top, (height, columns))
+        return cls(
+            None,
+            question,
+            columns * width,
+            -(-count // columns) * height,
+            left,
+            top,
+            (height, columns),
+        )
 
     def tiles(self, window: Window, *columns: Any) -> Select[*tuple[Any, ...]]:
         """Those that reach into the window, each as its left, top and the `columns`."""

@@ -131,7 +131,10 @@ def test_loose_photos_and_their_masks_are_a_site_of_their_own(tmp_path, site, jo
     jobs_here(loop)
     admin = site(loop).admin()
     for upload in ("a" * 32, "b" * 32):
-        for name, pixels in (("imagery", rng.integers(0, 255, (40, 40, 3))), ("labels", np.ones((40, 40)))):
+        for name, pixels in (
+            ("imagery", rng.integers(0, 255, (40, 40, 3))),
+            ("labels", np.ones((40, 40))),
+        ):
             Image.fromarray(pixels.astype(np.uint8)).save(file := io.BytesIO(), "PNG")
             admin.put(f"/data/uploads/{upload}", file.getvalue(), name=f"{name}/north.png", size=1)
         admin.post("/data/add", upload=upload)

@@ -21,5 +21,3 @@ def test_masks_alone_are_refused_where_two_scenes_had_their_name(bench, tmp_path
     assert intake.add(b.loop, others).tiles == 2
     with pytest.raises(SyncError, match="Give the imagery again"):
         intake.add(b.loop, [], labels=masks)
-
-
