@@ -117,7 +117,7 @@ class _History:
         self._entries = _Rows(
             session,
             Entry,
-            *("id", "tile_id", "role", "stage", "votes", "priority", "difficulty"),
+            *("id", "tile_id", "role", "stage", "votes", "answers", "priority", "difficulty"),
             question=loop.kind.learned.name,
         )
         self._labels = _Rows(
@@ -170,7 +170,9 @@ class _History:
             role, people = plans[order[tile]]
             stage = Stage.DOUBTFUL if len(people) == 1 else Stage.SETTLED if people else Stage.FRESH
             stage, votes = (Stage.SETTLED, 0) if role == Role.GOLD else (stage, len(people))
-            self._entries.add(tile + 1, tile + 1, role.name, stage.name, votes, *[scores[tile]] * 2)
+            self._entries.add(
+                tile + 1, tile + 1, role.name, stage.name, votes, votes, *[scores[tile]] * 2
+            )
             if people or role == Role.GOLD:
                 self._answer(tile + 1, (window.top, window.left), role, people)
             if tile % 5000 == 0 or tile == tiles - 1:

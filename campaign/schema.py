@@ -119,6 +119,8 @@ class Entry(Base):
     role: Mapped[Role] = mapped_column(default=Role.WORK)
     stage: Mapped[Stage] = mapped_column(default=Stage.FRESH)
     votes: Mapped[int] = mapped_column(default=0)  # The answers that its label is merged from.
+    # That it has cost, whether or not they are heard. Those to gold aside.
+    answers: Mapped[int] = mapped_column(default=0)
     doubt: Mapped[Doubt | None]
     # Higher is sooner, and harder. Both compare only within one ranking.
     priority: Mapped[float]

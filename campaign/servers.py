@@ -125,7 +125,7 @@ class Server:
             )
         except ImportError as error:
             raise CampaignError(
-                f"{self} needs its driver. Run `pip install 'terraloop[servers]'`."
+                f"{self} needs its driver. In the checkout, run `pip install -e '.[servers]'`."
             ) from error
 
         @event.listens_for(engine, "connect")

@@ -81,6 +81,7 @@ class _Merger:
             counted = answers[entry.id] if entry.id in answers else self._unchecked(entry, classes)
             self._settle(entry, counted, rules)
             check(entry, counted, classes)
+            entry.answers = sum(a.assignment.purpose != Purpose.GOLD for a in counted)
             entry.staleness = Staleness.CURRENT
             rules.merged(self._loop, self._session, entry)
 
@@ -108,7 +109,7 @@ class _Merger:
             self._count_panel(entry, answers, rules.overlap or 1)
         elif ruling := _ruling(entry, answers):
             self._rule(entry, ruling)
-        elif entry.role == Role.GOLD and not (entry.label or everyone):
+        elif entry.role == Role.GOLD and not (entry.label or any(map(_has_say, everyone))):
             entry.stage = Stage.REVIEW  # It was set aside for an expert to draw.
         else:
             self._vote(entry, answers)
@@ -152,7 +153,7 @@ class _Merger:
         entry.stage, entry.doubt = next_stage(evidence, self._qualities(entry.question))
         if entry.appeal == Appeal.REVIEW:
             entry.stage, entry.doubt = Stage.REVIEW, Doubt.APPEALED
-        elif entry.appeal and votes and all(vote.id <= entry.appealed_after for vote in votes):
+        elif _awaits_answer(entry, votes or answers):
             entry.stage, entry.doubt = Stage.DOUBTFUL if unasked else Stage.STALLED, None
 
     def _count_panel(self, entry: Entry, answers: Sequence[Answer], panel: int) -> None:
@@ -175,7 +176,7 @@ class _Merger:
         asked = sum(a.annotator.working and a.annotator.expert for a in answers)
         unasked = self._count_working(Annotator.expert) - asked
         entry.votes = len(votes)
-        if len(votes) >= panel:
+        if len(votes) >= panel and not _awaits_answer(entry, votes):
             entry.stage = Stage.SETTLED
         elif answers:
             entry.stage = Stage.DOUBTFUL if unasked else Stage.STALLED
@@ -192,6 +193,17 @@ class _Merger:
 
 def _is_heard(answer: Answer) -> bool:
     return answer.starred or not answer.annotator.paused
+
+
+def _has_say(answer: Answer) -> bool:
+    """On whether a tile can be gold."""
+    return answer.by_expert or answer.value is not None
+
+
+def _awaits_answer(entry: Entry, answers: Sequence[Answer]) -> bool:
+    """Whether an admin has asked for one more than these."""
+    newest = max((answer.id for answer in answers), default=0)
+    return entry.appeal == Appeal.ANSWER and 0 < newest <= entry.appealed_after
 
 
 def _ruling(entry: Entry, answers: Sequence[Answer]) -> Answer | None:

@@ -55,6 +55,12 @@ def pass_on(loop: Loop, session: Session, verdict: Entry) -> None:
         entry.label, entry.stage = None, Stage.FRESH if goes_on else Stage.HELD
 
 
+def infer_verdict(loop: Loop, session: Session, outline: Entry) -> None:
+    """From one tile's label, if the tile is under triage."""
+    if loop.settings.triage.enabled:
+        _infer_verdicts(loop, session, Entry.id == outline.id)
+
+
 def _move(session: Session, source: Stage, target: Stage, *which: ColumnElement[bool]) -> None:
     session.execute(update(Entry).where(Entry.stage == source, *which).values(stage=target))
 
@@ -66,14 +72,14 @@ def _add_entries(session: Session) -> None:
     session.execute(insert(Entry).from_select(columns, new.where(Signature.tile_id.not_in(asked))))
 
 
-def _infer_verdicts(loop: Loop, session: Session) -> None:
+def _infer_verdicts(loop: Loop, session: Session, *which: ColumnElement[bool]) -> None:
     """A tile that has its outline needs no look, and gold for one question is gold for both."""
     other = aliased(Entry)
     outlined = (
         select(Entry, other)
         .join(Label, Label.entry_id == Entry.id)
         .join(other, (other.tile_id == Entry.tile_id) & (other.question == TRIAGE))
-        .where(Entry.question == loop.kind.learned.name, Label.source != Source.TRIAGE)
+        .where(Entry.question == loop.kind.learned.name, Label.source != Source.TRIAGE, *which)
         .where((other.stage == Stage.FRESH) | (Label.source == Source.GIVEN))
     )
     for entry, verdict in session.execute(outlined).all():

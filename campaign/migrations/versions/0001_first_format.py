@@ -141,6 +141,7 @@ def upgrade() -> None:
         sa.Column("role", sa.String(16), nullable=False),
         sa.Column("stage", sa.String(16), nullable=False),
         sa.Column("votes", columns.Whole(), nullable=False),
+        sa.Column("answers", columns.Whole(), nullable=False),
         sa.Column("doubt", sa.String(16), nullable=True),
         sa.Column("priority", sa.Double(), nullable=False),
         sa.Column("difficulty", sa.Double(), nullable=False),
