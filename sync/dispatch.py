@@ -14,6 +14,7 @@ from campaign.states import Delivery, Purpose, Role, Stage
 from sync.channels.protocol import Channel, Offer
 from sync.loop import Loop
 from sync.prelabels import is_withheld, prelabel, propose
+from sync.redealt import clear_the_way
 from sync.routing import AtWork, deal
 from sync.stopping import has_ended
 from sync.team import open_queue
@@ -127,7 +128,7 @@ def plan(loop: Loop, session: Session, queues: Collection[Queue], at_work: AtWor
 
 
 def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> None:
-    """Offers come before withdrawals, so that the queue is never empty in between."""
+    """Offers come before most withdrawals, so that the queue is never empty in between."""
     address = open_queue(loop, channel, session, queue)
     question = loop.kind.form(queue.question)
 
@@ -141,6 +142,7 @@ def deliver(loop: Loop, channel: Channel, session: Session, queue: Queue) -> Non
             )
         )
 
+    clear_the_way(channel, session, queue, address)
     if planned := pending(Delivery.PLANNED):
         words = loop.kind.rules_of(queue.question).captions(loop, session, planned)
         offers = [
