@@ -16,11 +16,14 @@ from tests.support.faults.storm import weather
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=4, help="Of 56 faults each.")
+    parser.add_argument(
+        "--rounds", type=int, default=4, help="Each has four kills and two full disks."
+    )
+    parser.add_argument("--gusts", type=int, default=5, help="Of ten faults on the wire, a round.")
     options = parser.parse_args()
     folder, began = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic()
     print(f"The logs and the campaign are left in {folder}.", flush=True)
-    after = weather(folder, options.seed, ["sync", "training"], 2560, options.rounds, gusts=5)
+    after = weather(folder, options.seed, ["sync", "training"], 2560, options.rounds, options.gusts)
     sent = after.crowd.sent.values()
     with after.loop.campaign.session() as session:
         versions = session.scalar(select(func.count(Version.id)))
