@@ -10,9 +10,9 @@ from campaign.schema import Annotator, Answer, Entry, Tile
 from campaign.states import Appeal, Role, Source, Stage, Staleness
 from sync.aggregate import aggregate
 from sync.errors import SyncError
-from sync.triage.gate import infer_verdict
 from sync.loop import SYNC_LOCK, Loop
 from sync.score import score
+from sync.triage.gate import infer_verdict
 
 Action = Callable[[Loop, Session, Entry], None]
 

@@ -100,11 +100,11 @@ def _median_seconds(habits: Sequence[Habit]) -> dict[str, float]:
 
 def _on_masks(loop: Loop, session: Session) -> Mapping[int, tuple[float | None, float | None]]:
     question = loop.kind.learned
-    shared = select(Entry).where(Entry.question == question.name, Entry.role != Role.GOLD)
+    shared = select(Entry.id).where(Entry.question == question.name, Entry.role != Role.GOLD)
     newest = select(Answer.id, Answer.entry_id).order_by(Answer.id.desc())
     lately = newest.limit(RECENT_ANSWERS).subquery()
     shared = shared.join(lately, lately.c.entry_id == Entry.id).where(Entry.votes > 1)
-    shared = shared.with_only_columns(Entry.id).order_by(lately.c.id.desc())
+    shared = shared.order_by(lately.c.id.desc())
     ids = list(dict.fromkeys(session.scalars(shared)))[:RECENT_TILES]
 
     def tiles() -> Iterator[MaskTile]:

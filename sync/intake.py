@@ -88,9 +88,9 @@ class _Intake:
         known = {scene: acquisitions_of(loop, scene) for scene in scenes}
         by_files = {self._key(dates): scene for scene, dates in known.items()}
         self._namesakes = defaultdict(list)
-        for scene in scenes:
-            for name in {scene.name, re.sub(r"-\d+$", "", scene.name)}:
-                self._namesakes[name].append(scene)
+        for each in scenes:
+            for name in {each.name, re.sub(r"-\d+$", "", each.name)}:
+                self._namesakes[name].append(each)
         if sources:
             self.matches = loop.kind.find_scenes(sources, [d for ds in known.values() for d in ds])
         elif scenes:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from campaign import facts, queries
 from campaign.schema import Answer, Entry
-from campaign.states import Purpose, Role, Stage
+from campaign.states import Role, Stage
 from sync.loop import Loop
 
 RECENT_ANSWERS = 5000

@@ -19,7 +19,6 @@ from campaign.states import Doubt, Promotion, Role, Source, Stage, Staleness
 from ml_backend.learner import Model
 from ml_backend.selection.strategy import Candidate
 from quality_plugins.masks.doubt import contradicts
-from sync.chips.proposals import propose_by
 from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
 from sync.sharing import Arrays, Chunk, Job, shared
 from sync.tiles import predict_tiles
@@ -80,8 +79,7 @@ def rescore(loop: Loop) -> bool:
             return False
         if not facts.ENDED.get(session):
             _rank(loop, session, version, ranking)
-            if loop.kind.verifies:
-                propose_by(loop, session, loop.model(version.id), ranking)
+            loop.kind.rules_of(loop.kind.learned.name).learned(loop, session, version.id, ranking)
         facts.SERVED_RANKING.set(session, ranking)
         session.commit()
         # Only a model that validation has vouched for may question people's labels.

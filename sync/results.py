@@ -7,19 +7,17 @@ from pathlib import Path
 from imagery.features import write_features
 from imagery.map_outputs import Output
 from ml_backend.progress import Progress, quietly
-from sync.chips import results as chips
 from sync.errors import SyncError
 from sync.export import export
 from sync.formats import SUFFIXES, Format
 from sync.loop import Loop
 from sync.maps import campaign_maps, imagery_files, scenes_named
-from sync.photos import sites
 
 Figures = dict[str, object]
 
 
 def formats_of(loop: Loop) -> list[Format]:
-    draws, has_rows = loop.kind.draws, _has_rows(loop)
+    draws, has_rows = loop.kind.draws, loop.kind.table is not None
     offered = {Format.TRAINING: True, Format.COCO: draws, Format.GEOTIFF: draws}
     offered[Format.CSV] = has_rows
     return [form for form in Format if offered.get(form, draws or has_rows)]
@@ -39,10 +37,10 @@ def write(
     if form and named and form != named:
         raise SyncError(f"{out} is not named like {form}. Change its ending, or leave it off.")
     form = form or named or Format.TRAINING
-    if form in SUFFIXES and form != Format.GEOTIFF and _has_rows(loop):
-        return _rows(
-            loop, out if named else out / f"{loop.settings.kind}{SUFFIXES[form]}", progress
-        )
+    if form in SUFFIXES and form != Format.GEOTIFF and loop.kind.table:
+        path = out if named else out / f"{loop.settings.kind}{SUFFIXES[form]}"
+        write_features(path, rows := loop.kind.table(loop, progress))
+        return {"output": path, "rows": len(rows)}
     if form in SUFFIXES:
         path = out if named or form == Format.GEOTIFF else out / f"map{SUFFIXES[form]}"
         return _map(loop, Output(path, not named, least_area), scenes, progress)
@@ -51,22 +49,12 @@ def write(
     return _training(loop, out, progress, coco=form == Format.COCO)
 
 
-def _has_rows(loop: Loop) -> bool:
-    return loop.settings.kind in ("chips", "photos")
-
-
 def _training(loop: Loop, folder: Path, progress: Progress, *, coco: bool) -> Figures:
     manifest = export(loop, folder, progress, coco=coco)
     splits = Counter(tile.split for tile in manifest.tiles.values())
     figures: Figures = {"folder": folder, "train": splits["train"], "val": splits["val"]}
     choices = {"choices": sum(map(len, manifest.choices.values()))} if manifest.choices else {}
     return figures | choices | {"left_out_for_overlap": manifest.overlapping}
-
-
-def _rows(loop: Loop, path: Path, progress: Progress) -> Figures:
-    features = chips.features(loop) if loop.kind.verifies else sites.features(loop, progress)
-    write_features(path, features)
-    return {"output": path, "rows": len(features)}
 
 
 def _map(loop: Loop, output: Output, names: Sequence[str], progress: Progress) -> Figures:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy.orm import Session
 
 from campaign.schema import Assignment, Entry, Queue
+from sync.chips.proposals import propose_by
 from sync.chips.showing import captions, list_piles
 from sync.chips.teaching import examples, feedback
 from sync.kinds.rules import Rules
@@ -21,6 +22,9 @@ class ChipRules(Rules):
 class CrowdRules(ChipRules):
     def tidy(self, loop: Loop, session: Session) -> None:
         list_piles(session)
+
+    def learned(self, loop: Loop, session: Session, version: int, ranking: int) -> None:
+        propose_by(loop, session, loop.model(version), ranking)
 
     def cards(self, loop: Loop, session: Session, queue: Queue) -> Iterable[tuple[Entry, str]]:
         if queue.annotator.expert:

@@ -19,6 +19,7 @@ from sync.kinds.rules import SAMPLE
 from sync.triage.rules import TriageRules
 
 DEFAULTS: dict[str, object] = {}
+INPUTS = "before", "after", "gold", "labels", "aoi"
 
 
 def kind(campaign: Campaign) -> Kind:
@@ -37,7 +38,9 @@ def kind(campaign: Campaign) -> Kind:
     )
     area = area_question(outline, "Has the marked pixel changed?", settings.brief)
     rules = {triage.name: TriageRules(overlap=1), area.name: SAMPLE}
-    return Kind((triage, area, outline), legend, _find_pairs, Segmentation(), rules=rules)
+    return Kind(
+        (triage, area, outline), legend, _find_pairs, Segmentation(), rules=rules, inputs=INPUTS
+    )
 
 
 def _find_pairs(sources: Sequence[Address], known: Sequence[Acquisition]) -> list[Match]:

@@ -5,6 +5,7 @@ from label_configs.choose import Choose
 from label_configs.legend import Legend
 from label_configs.verify import Verify
 from ml_backend.segmentation import Segmentation
+from sync.chips import results
 from sync.chips.rules import ChipRules, CrowdRules
 from sync.kinds.kind import EXPERT, Kind, no_scenes
 
@@ -38,4 +39,6 @@ def kind(campaign: Campaign) -> Kind:
         Segmentation(),
         rules={expert.name: panel, crowd.name: CrowdRules()},
         expert_legend=detailed,
+        table=lambda loop, _: results.features(loop),
+        inputs=("imagery", "gold", "labels", "points", "map"),
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from imagery.acquisition import Acquisition, Address
 from imagery.any_mask import AnyMask, open_any_mask
@@ -16,8 +16,13 @@ from label_configs.legend import MOST_CLASSES, Legend
 from label_configs.question import Form, Outline, Question
 from label_configs.verify import Verify
 from ml_backend.learner import Learner
+from ml_backend.progress import Progress
 from sync.errors import SyncError
 from sync.kinds.rules import ORDINARY, Rules
+
+if TYPE_CHECKING:
+    from imagery.features import Feature
+    from sync.loop import Loop
 
 # Questions that have jobs of their own, for any kind that asks them.
 TRIAGE, AREA, EXPERT = "triage", "area", "expert"
@@ -42,6 +47,10 @@ class Kind:
     tile_size: int | None = None
     """In place of the setting."""
     expert_legend: Legend | None = None
+    table: "Callable[[Loop, Progress], list[Feature]] | None" = None
+    """Its results as rows, which are then exported in place of polygons."""
+    inputs: tuple[str, ...] = ("imagery", "gold", "labels", "aoi")
+    """The files that the console asks for."""
 
     @property
     def expert_classes(self) -> Legend:

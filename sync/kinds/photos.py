@@ -7,6 +7,7 @@ from label_configs.legend import Legend
 from label_configs.paint import Paint
 from ml_backend.segmentation import Segmentation
 from sync.kinds.kind import Kind
+from sync.photos import sites
 from sync.photos.finding import COPIES, find_labels, find_photos
 
 DEFAULTS = {
@@ -27,4 +28,6 @@ def kind(campaign: Campaign) -> Kind:
         find_masks=find_labels,
         open_mask=open_photo_mask,
         tile_size=2 * SIDE,
+        table=sites.features,
+        inputs=("photos", "gold", "labels"),
     )

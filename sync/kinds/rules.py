@@ -48,5 +48,8 @@ class Rules:
         """The fields that its config shows, for the assignments of one queue."""
         return [{} for _ in planned]
 
+    def learned(self, loop: "Loop", session: Session, version: int, ranking: int) -> None:
+        """Apart from the rest, in the training worker, once a version has ranked the pool."""
+
 
 ORDINARY, SAMPLE = Rules(), Rules(is_sample=True)

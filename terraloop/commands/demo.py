@@ -46,6 +46,10 @@ def demo(
     from terraloop.demo.colleagues import colleagues_at_work, demo_password
     from terraloop.serving.up import running
 
+    if kind not in setting_up.KINDS:
+        raise UsageError(
+            f"There is no demo of {kind!r}. Choose from: {', '.join(setting_up.KINDS)}."
+        )
     if imagery and kind != "change":
         raise UsageError("--imagery is a pair and its change. Leave it off for another kind.")
     folder = folder or Path("terraloop-demo" + f"-{kind}" * (kind != "change"))

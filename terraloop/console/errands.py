@@ -33,7 +33,7 @@ class Add(_Errand, frozen=True):
 
     def run(self, loop: Loop, out: Path, progress: Progress) -> Figures:
         with uploads.kept(loop.campaign, self.upload) as folder:
-            as_site = loop.settings.kind == "photos"
+            as_site = "photos" in loop.kind.inputs
             files = {each.name: uploads.chosen(each, as_site=as_site) for each in folder.iterdir()}
             sources = [files[name] for name in uploads.IMAGERY if name in files]
             sampling = Sampling(

@@ -14,9 +14,18 @@ from campaign.folder import Campaign
 from imagery import finding, vectors
 from terraloop.errors import UsageError
 
-IMAGERY = "before", "after", "imagery"
-MASKS = "gold", "labels", "aoi"
-FIELDS = *IMAGERY, *MASKS, "map", "points"
+IMAGERY = "before", "after", "imagery", "photos"
+FIELDS = {
+    "before": ("Before", "A GeoTIFF, or many images"),
+    "after": ("After", "The same place, or the same names"),
+    "imagery": ("Imagery", "A GeoTIFF, or many images"),
+    "photos": ("Photos", "A folder of sites, or a GLOBE table"),
+    "gold": ("Gold", "True masks, to score people on"),
+    "labels": ("Labels", "Trusted masks, to train on"),
+    "aoi": ("Area of interest", "Polygons that limit the work"),
+    "points": ("Points", "A table of where to cut chips"),
+    "map": ("Map", "Or classes to draw them from"),
+}
 MAIN_SUFFIXES = finding.SUFFIXES | vectors.SUFFIXES | {".csv"}  # The rest are their side files.
 SLICE = 8 * 2**20
 LARGEST_FILE = 2**37

@@ -21,6 +21,7 @@ GENERATORS: Mapping[str, Callable[[Path], Sequence[Path]]] = {
     "landcover": lambda folder: cover.generate(folder)[:2],
     "photos": views.generate,
 }
+KINDS = *GENERATORS, "chips"
 CHIPS, FOR_EXPERTS = 1500, 40
 
 

@@ -10,8 +10,6 @@ from PIL import Image
 from sqlalchemy import select
 
 from campaign.schema import Scene
-from tests.support.servers import eventually
-
 from campaign.states import Purpose
 from sync import adding, conduct, pace
 from sync.chips.intake import Sampling
@@ -21,6 +19,7 @@ from terraloop.demo import cover
 from tests.console.conftest import ADA, BEN, CY
 from tests.support.bench import new_loop
 from tests.support.rasters import chips, geotiff
+from tests.support.servers import eventually
 
 UPLOAD = "0" * 32
 
@@ -132,7 +131,7 @@ def test_loose_photos_and_their_masks_are_a_site_of_their_own(tmp_path, site, jo
     admin = site(loop).admin()
     for upload in ("a" * 32, "b" * 32):
         for name, pixels in (
-            ("imagery", rng.integers(0, 255, (40, 40, 3))),
+            ("photos", rng.integers(0, 255, (40, 40, 3))),
             ("labels", np.ones((40, 40))),
         ):
             Image.fromarray(pixels.astype(np.uint8)).save(file := io.BytesIO(), "PNG")

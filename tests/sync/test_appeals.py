@@ -35,6 +35,7 @@ def test_a_review_outlasts_a_refit_and_ends_with_the_experts_answer(settled):
     assert (entry.stage, entry.doubt) == (Stage.REVIEW, Doubt.APPEALED)
     b.work({EVE: None})
     assert (b.entry(task).stage, b.label(task).source) == (Stage.SETTLED, Source.EXPERT)
+    assert b.entry(task).answers == 2
     with pytest.raises(SyncError, match="Every expert has answered"):
         act(b, task, appeals.review)
 
@@ -80,6 +81,31 @@ def test_retired_gold_leaves_the_scores_and_takes_peoples_answers(bench):
     assert act(b, wrong, appeals.retire_gold).role == Role.WORK
     assert (b.person(ADA).score["tiles"], b.person(ADA).score["k"]) == (1, 100)
     assert np.array_equal(b.label(wrong).value, np.eye(64))
+
+
+def test_a_tile_that_people_passed_on_can_be_reopened_or_drawn_as_gold(bench):
+    b = bench(tiles=1, people=[ADA], quality={"max_overlap": 1})
+    (task,) = b.queue(ADA)
+    b.channel.submit(task, ADA, [], skipped=True)
+    b.join(BEN, EVE)
+    team.decide(b.loop, EVE, expert=True)
+    assert b.entry(task).stage == Stage.REVIEW
+    assert act(b, task, appeals.reopen).stage == Stage.DOUBTFUL
+    entry = act(b, task, appeals.make_gold)
+    assert (entry.role, entry.stage) == (Role.GOLD, Stage.REVIEW)
+
+
+def test_new_gold_is_gold_for_triage_too(bench):
+    b = bench(tiles=4, people=[ADA], triage={"enabled": True}, quality={"overlap": 1})
+    task = b.queue(ADA, "triage")[0]
+    b.channel.submit(task, ADA, b.loop.kind.question("triage").to_result(np.ones((1, 1), np.uint8)))
+    b.sync()
+    b.draw(outline := b.queue(ADA, b.question.name)[0], ADA, np.eye(64, dtype=np.uint8))
+    b.sync()
+    act(b, outline, appeals.make_gold)
+    assert b.entry(task).role == Role.GOLD
+    act(b, outline, appeals.retire_gold)
+    assert b.entry(task).role == Role.WORK
 
 
 def test_validation_cannot_become_gold(bench):

@@ -44,7 +44,7 @@ def page() -> str:
     offered = results.formats_of(loop())
     return render_template(
         "data.html",
-        kind=settings.kind,
+        fields={name: uploads.FIELDS[name] for name in kind.inputs},
         scenes=scenes,
         version=version,
         upload=secrets.token_hex(16),
