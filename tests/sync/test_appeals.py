@@ -100,6 +100,7 @@ def test_new_gold_is_gold_for_triage_too(bench):
     task = b.queue(ADA, "triage")[0]
     b.channel.submit(task, ADA, b.loop.kind.question("triage").to_result(np.ones((1, 1), np.uint8)))
     b.sync()
+    b.sync()  # The queue for outlines is made once there are any.
     b.draw(outline := b.queue(ADA, b.question.name)[0], ADA, np.eye(64, dtype=np.uint8))
     b.sync()
     act(b, outline, appeals.make_gold)
