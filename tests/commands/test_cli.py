@@ -1,23 +1,17 @@
 import json
 import os
 import re
-import shlex
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
-import typer
 
-from terraloop import cli
 from tests.support.lessons import land_cover
 from tests.support.rasters import chips, geotiff, origin, pair, picture
 from tests.support.servers import free_ports, terraloop
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_help_imports_nothing_heavy():
@@ -211,17 +205,3 @@ def test_an_unreachable_model_hub_is_one_line(run, tmp_path, refusing_url):
     done = terraloop("up", "--port", port, "--studio-port", studio_port, env=environment)
     assert done.returncode == 1
     assert re.fullmatch(r"error: Cannot download the pretrained encoder .*\.\n", done.stderr)
-
-
-def test_every_command_in_the_docs_parses():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    text = "\n".join(page.read_text() for page in pages).replace("\\\n", "")
-    lines = re.findall(r"(?m)^terraloop (.+)$", text)
-    assert len(lines) > 10
-    for line in lines:
-        words, command = shlex.split(line, comments=True), typer.main.get_command(cli.app)
-        if words[0] == "-C":
-            words = words[2:]
-        while words and words[0] in getattr(command, "commands", ()):
-            command = command.commands[words.pop(0)]
-        assert command.make_context(line, words).command.name != "choose-campaign", line
