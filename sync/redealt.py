@@ -3,7 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from campaign.schema import Assignment, Queue
+from campaign import queries
+from campaign.schema import Assignment, Entry, Queue
 from campaign.states import Delivery, Purpose
 from sync.channels.protocol import Channel
 
@@ -13,6 +14,7 @@ def clear_the_way(channel: Channel, session: Session, queue: Queue, address: str
 
     Otherwise someone who works on while Label Studio fails would be given each tile twice.
     """
+    _drop_answered(session, queue)
     states = Delivery.PLANNED, Delivery.WAITING, Delivery.RECALLED
     theirs = select(Assignment).filter_by(queue_id=queue.id).where(Assignment.delivery.in_(states))
     served = session.scalars(
@@ -37,4 +39,14 @@ def clear_the_way(channel: Channel, session: Session, queue: Queue, address: str
         tasks[task].delivery = Delivery.WITHDRAWN
         if task in reached or task in on_screen:
             new[tasks[task].entry_id].delivery = Delivery.WITHDRAWN
+    session.commit()
+
+
+def _drop_answered(session: Session, queue: Queue) -> None:
+    """Those whose old task was answered since. One that has landed is parked by the next pull."""
+    planned = select(Assignment).filter_by(queue_id=queue.id, delivery=Delivery.PLANNED)
+    once = Assignment.purpose.in_([Purpose.WORK, Purpose.GOLD, Purpose.VALIDATION])
+    done = planned.join(Entry).where(once, queries.answered_by(queue.annotator_id))
+    for assignment in session.scalars(done).all():
+        assignment.delivery = Delivery.WITHDRAWN
     session.commit()

@@ -1,4 +1,5 @@
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
@@ -31,5 +32,16 @@ def test_nobody_gets_a_tile_twice_for_working_on_through_a_new_ranking(bench, mo
     answer(on_screen)
     answer(campaign.queue("ann"))
     campaign.sync()
+    campaign.work({"ann": None})
+    assert list(Counter(a.entry_id for a in campaign.all(Answer)).values()) == [1] * 30
+
+
+def test_a_tile_that_was_answered_while_its_new_task_waited_is_not_offered(bench, monkeypatch):
+    campaign = bench(people=["ann"])
+    campaign.work({"ann": None}, rounds=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(campaign.channel, "withdraw", Mock(side_effect=ChannelError))
+        with pytest.raises(ChannelError):
+            campaign.learn()
     campaign.work({"ann": None})
     assert list(Counter(a.entry_id for a in campaign.all(Answer)).values()) == [1] * 30
