@@ -1,6 +1,5 @@
 """A network together with what it expects of imagery, kept as one safetensors file."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -29,7 +28,6 @@ from ml_backend.recipe import FAST, METADATA_KEY, VOTERS, Record
 from ml_backend.scaling import Scaling
 
 MIRRORS = ([-1], [-2], [-1, -2])
-QUIET = -1.0  # A logit. Where nothing reaches it, the mirror images would not draw either.
 LARGEST_WINDOW, MARGIN = 1024, 64
 # Input pixels at a time. A processor is fastest on what stays in its cache.
 BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
@@ -173,10 +171,9 @@ def run(
     read = network if isinstance(network, Classifier) else partial(_in_windows, network)
     with fast_precision(images.device):
         logits, features = read(images)
-        is_busy = logits.flatten(1).amax(1) > (-math.inf if read is network else QUIET)
-        if mirrors and is_busy.any():
-            others = (read(images[is_busy].flip(mirror))[0].flip(mirror) for mirror in mirrors)
-            logits[is_busy] = sum(others, logits[is_busy]) / (1 + len(mirrors))
+        if mirrors:
+            others = (read(images.flip(mirror))[0].flip(mirror) for mirror in mirrors)
+            logits = sum(others, logits) / (1 + len(mirrors))
     if isinstance(network, Classifier):
         return logits.float(), features.float()
     size = [side * shrink for side in images.shape[-2:]]

@@ -116,6 +116,8 @@ class _Turns:
             at_work = AtWork(channel.now() - timedelta(minutes=loop.settings.queues.idle_minutes))
             # Only just after a pull do we know what is on a person's screen.
             seen = {q for q in pulled if q in at_work and q.question == loop.kind.learned.name}
+            if woken and self.revisions > 1:
+                seen.clear()  # Answers have piled up, so refills come before a better order.
             touched = None if has_ended_or_reopened else merged
             dispatch.recall(loop, session, pulled, touched, refresh=seen)
             dispatch.plan(loop, session, pulled, at_work)

@@ -21,6 +21,8 @@ from sync.team import open_queue
 
 # A new model replaces a queue's tasks but for these first ones, which may be on the screen.
 IN_HAND = 2
+# That takes seconds a queue, and others must not run dry meanwhile. The rest wait for their turn.
+MOST_REFRESHED = 6
 # A refill costs Label Studio the same for one task as for several.
 REFILL_AT = 0.7
 SECONDS_DEEP, DEEPEST = 30, 100
@@ -63,13 +65,16 @@ def recall(
     ranking = facts.SERVED_RANKING.get(session)
     ended = cache(partial(has_ended, loop, session))
     ahead: Counter[int] = Counter()
+    refreshed: set[int] = set()
     for _, (assignment, queue, is_done) in sorted(found.items()):
         is_outdated = assignment.purpose != Purpose.CARD and (
             assignment.ranking < ranking and ahead[queue.id] >= IN_HAND and queue in refresh
         )
+        if is_outdated and len(refreshed) < MOST_REFRESHED:
+            refreshed.add(queue.id)
         is_repeat = is_done and assignment.purpose not in ASKED_AGAIN
         is_wanted = _may_work(loop, queue) and _is_wanted(assignment, queue, ended(queue.question))
-        if is_outdated or is_repeat or not is_wanted:
+        if (is_outdated and queue.id in refreshed) or is_repeat or not is_wanted:
             withdraw_later(assignment)
         else:
             ahead[queue.id] += 1

@@ -11,7 +11,8 @@ from ml_backend.relevance.assessment import FOLDS, Scores, Unseen, held_out, uns
 from ml_backend.relevance.classifier import UNSEEN, Floats, can_learn
 from sync.errors import SyncError
 from sync.kinds.kind import TRIAGE
-from sync.loop import Loop
+from sync.loop import SYNC_LOCK, Loop
+from sync.triage.gate import enrol
 from sync.triage.pool import Tiles, tiles
 
 MOST_UNSEEN = 20_000  # A random draw of this many stands for a larger pool.
@@ -28,7 +29,7 @@ class TriageReport:
 
 
 def report(loop: Loop) -> TriageReport:
-    _check_on(loop)
+    _make_ready(loop)
     classifier, unseen = loop.settings.triage.classifier, tiles(Label.entry_id.is_(None))
     with loop.campaign.session() as session:
         left = session.scalar(select(func.count()).select_from(unseen.subquery())) or 0
@@ -47,7 +48,7 @@ def report(loop: Loop) -> TriageReport:
 
 def listed(loop: Loop) -> list[Feature]:
     """Every tile but the gold: the relevant first, then the unseen by their chance."""
-    _check_on(loop)
+    _make_ready(loop)
     with loop.campaign.session() as session:
         found = Tiles.read(session, tiles())
     if not found.rows:
@@ -72,8 +73,10 @@ def listed(loop: Loop) -> list[Feature]:
     ]
 
 
-def _check_on(loop: Loop) -> None:
+def _make_ready(loop: Loop) -> None:
     if not loop.kind.asks(TRIAGE):
         raise SyncError("Triage is for change campaigns. Make one with `terraloop init --triage`.")
     if not loop.settings.triage.enabled:
         raise SyncError("Triage is off. Set triage.enabled in terraloop.toml, and restart `up`.")
+    with loop.campaign.lock(SYNC_LOCK), loop.campaign.session() as session:
+        enrol(loop, session)  # In case no sync has run since imagery was added.

@@ -44,7 +44,7 @@ NUMBERS = count(1)
 @pytest.fixture(scope="module")
 def addresses(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio")
-    with stock_studio(folder, free_ports(2), SSRF_PROTECTION_ENABLED="true") as addresses:
+    with stock_studio(folder, free_ports(2), USE_DEFAULT_BANNED_SUBNETS="true") as addresses:
         yield addresses
 
 

@@ -165,6 +165,21 @@ def test_a_missing_image_holds_up_its_own_tile_until_it_is_back(bench):
     assert len(campaign.queue("ann")) == 6
 
 
+def test_a_new_order_reaches_a_few_queues_at_a_time_and_not_while_answers_pile_up(bench):
+    people = [f"person{n}" for n in range(8)]
+    campaign = bench(tiles=120, people=people, quality={"overlap": 1})
+    campaign.work({people[0]: None}, rounds=1)
+    last = {person: campaign.queue(person)[-1] for person in people}
+    campaign.learn()
+    assert [last[person].withdrawn for person in people] == [True] * 6 + [False] * 2
+    for task in campaign.queue(people[-1])[:2]:
+        campaign.draw(task, people[-1], campaign.truth(task))
+    campaign.sync(only=len(people))
+    assert not last[people[-1]].withdrawn
+    campaign.sync()
+    assert all(task.withdrawn for task in last.values())
+
+
 def test_waiting_tasks_are_replaced_when_the_backend_moves(bench):
     campaign = bench(people=["ann"])
     old = campaign.queue("ann")

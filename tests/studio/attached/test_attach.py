@@ -158,3 +158,14 @@ def test_doctor_tries_each_direction(home, pairs, refusing_url, monkeypatch):
     found = failures(home)
     assert "Nothing answers" in found
     assert "connection" not in found
+
+
+def test_the_embedded_studio_calls_no_private_address_but_the_backends(team, pairs, files):
+    project, _ = pairs(1)
+
+    def is_taken(url):
+        hook = {"project": project.id, "url": url, "is_active": False}
+        return team.admin.post("/api/webhooks/", json=hook).is_success
+
+    assert is_taken(files.url)
+    assert not is_taken(files.url.replace("127.0.0.1", "127.0.0.2"))
