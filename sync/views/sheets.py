@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, func, select
+from sqlalchemy import ColumnElement, Integer, Select, SQLColumnExpression, cast, func, select
 from sqlalchemy.orm import Session
 
 from campaign.schema import Entry, Scene, Tile
@@ -39,7 +39,7 @@ class Sheet:
         count, width, height = (n or 1 for n in session.execute(sizes).one())
         width, height = math.ceil(width * GAP), math.ceil(height * GAP)
         columns = math.ceil(math.sqrt(count * ASPECT * height / width))
-        left, top = (Tile.id - 1) % columns * width, (Tile.id - 1) // columns * height
+        left, top = (Tile.id - 1) % columns * width, cast((Tile.id - 1) // columns, Integer) * height
         return cls(
             None,
             question,

@@ -91,7 +91,7 @@ def test_names_stay_text_in_pages_and_tables(bench, site, tmp_path):
     assert ("&lt;img src=x&gt;" in html, "=SUM(1)&lt;i&gt;" in html) == (True, True)
     assert ("<img src=x>" in html, "<i>" in html) == (False, False)
     for url, name in (("/annotators/all.csv", person), ("/tiles/all.csv", tile.format(0))):
-        assert f"'{name}" in [row[0] for row in csv.reader(io.StringIO(pages[url].text))]
+        assert f"'{name}" in [row[0] for row in csv.reader(io.StringIO(admin.get(url).text))]
 
 
 @pytest.mark.parametrize(

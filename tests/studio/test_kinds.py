@@ -29,7 +29,8 @@ TEAM = {f"careful-{n}@simulated.example": "careful" for n in range(3)}
 @contextmanager
 def running(folder, kind, answers, steps):
     """Once the colleagues have answered and a model is live."""
-    quick = {"training": {"steps": steps, "retrain_every": 1000}, "selection": {"minutes": 0.02}}
+    training = {"network": "light", "steps": steps, "retrain_every": 1000}
+    quick = {"training": training, "selection": {"minutes": 0.02}}
     quick["queues"] = {"prelabel_saving": 0, "blind_share": 0, "poll_seconds": 3600}
     loop = Loop.of(
         Campaign.create(folder, settings_for(kind, **quick, **setting_up.SETTINGS[kind]))
@@ -106,7 +107,7 @@ def test_landcover(tmp_path):
 
 
 def test_photos(tmp_path):
-    with running(tmp_path / "campaign", "photos", answers=16, steps=6) as run:
+    with running(tmp_path / "campaign", "photos", answers=16, steps=20) as run:
         paint_over_a_prelabel(run, "photos", (192, 256))
         command(run, "export", tmp_path / "sites.geojson")
     sites = json.loads((tmp_path / "sites.geojson").read_text())["features"]
