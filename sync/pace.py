@@ -60,11 +60,10 @@ def saving(loop: Loop, session: Session) -> Saving:
 
 def pace(loop: Loop, session: Session, now: datetime, used: Saving, left: int) -> Pace | None:
     """`left` tiles want answers. None until there are enough answers to tell by."""
-    newest = select(Answer.submitted_at, Entry.question, Entry.role).join(
-        Entry, Entry.id == Answer.entry_id
-    )
-    newest = newest.where(*queries.counted_once(session))
-    rows = session.execute(newest.order_by(Answer.id.desc()).limit(RECENT_ANSWERS)).all()
+    newest = select(Answer.submitted_at, Answer.entry_id).where(*queries.counted_once(session))
+    recent = newest.order_by(Answer.id.desc()).limit(RECENT_ANSWERS).subquery()
+    asked = select(recent.c.submitted_at, Entry.question, Entry.role)
+    rows = session.execute(asked.join_from(recent, Entry, Entry.id == recent.c.entry_id)).all()
     ages = np.sort([(now - at).total_seconds() for at, _, _ in rows])
     gaps = np.diff(ages)
     at_work = gaps[gaps < BREAK.total_seconds()]
