@@ -39,7 +39,10 @@ class Sheet:
         count, width, height = (n or 1 for n in session.execute(sizes).one())
         width, height = math.ceil(width * GAP), math.ceil(height * GAP)
         columns = math.ceil(math.sqrt(count * ASPECT * height / width))
-        left, top = (Tile.id - 1) % columns * width, cast((Tile.id - 1) // columns, Integer) * height
+        left, top = (
+            (Tile.id - 1) % columns * width,
+            cast((Tile.id - 1) // columns, Integer) * height,
+        )
         return cls(
             None,
             question,

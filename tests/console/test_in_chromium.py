@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 from sqlalchemy import select
 
 from campaign import facts
-from campaign.schema import Entry
+from campaign.schema import Answer, Entry
 from campaign.states import Role, Source, Stage
 from ml_backend.recipe import METADATA_KEY, Point, Recipe, Record
 from sync.loop import TRAINING_LOCK
@@ -287,3 +287,30 @@ def test_every_page_fits_a_phone_and_is_reached_by_the_keyboard(mapped, browse):
             page.keyboard.press("Tab")
             page.evaluate("delete document.activeElement.dataset.missed")
         assert page.locator("[data-missed]").count() == 0, path
+
+
+def test_answers_that_were_deleted_together_are_kept_or_retracted(bench, browse):
+    b = bench(tiles=10, people=[ADA], quality={"overlap": 1})
+    tasks = b.queue(ADA)
+    b.work({ADA: None})
+    page = browse(b.loop)
+    for name, gone, counted in (
+        ("Keep the answers", tasks[:5], 10),
+        ("Retract them", tasks[5:], 5),
+    ):
+        for task in gone:
+            b.channel.delete(task, *task.submissions)
+        b.sync()
+        page.reload()
+        press(page, name, "count: 5")
+        assert len(b.all(Answer, Answer.counts)) == counted
+
+
+def test_the_triage_list_is_downloaded(bench, browse, jobs_here):
+    jobs_here(loop := bench(tiles=5, triage={"enabled": True}).loop)
+    page = browse(loop)
+    page.get_by_role("link", name="Data").click()
+    press(page, "Export Triage list", "Started")
+    with page.expect_download() as coming:
+        page.get_by_role("link", name="triage.csv").click()
+    assert len(coming.value.path().read_text().splitlines()) == 6

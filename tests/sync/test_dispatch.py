@@ -171,7 +171,7 @@ def test_a_new_order_reaches_a_few_queues_at_a_time_and_not_while_answers_pile_u
     campaign.work({people[0]: None}, rounds=1)
     last = {person: campaign.queue(person)[-1] for person in people}
     campaign.learn()
-    assert [last[person].withdrawn for person in people] == [True] * 6 + [False] * 2
+    assert [person for person in people if not last[person].withdrawn] == [people[0], people[-1]]
     for task in campaign.queue(people[-1])[:2]:
         campaign.draw(task, people[-1], campaign.truth(task))
     campaign.sync(only=len(people))

@@ -35,6 +35,7 @@ def page() -> str:
             is_open=any(row[stage] for row in tiles.values() for stage in pace.WANTING),
             team=team,
             saving=saving,
+            is_auto=campaign.settings.quality.overlap == "auto",
             pace=pace.pace(loop(), session, datetime.now(UTC), saving, left),
             live=next((version for version in versions if version.live), None),
             judged=[v for v in versions if v.validation_f1 is not None and not v.imported_from],
