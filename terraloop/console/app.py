@@ -77,6 +77,12 @@ def install(app: Flask, home: Loop, addresses: Addresses, projects: Projects) ->
     app.register_blueprint(site)
 
 
+def warm_up(app: Flask) -> None:
+    """Compile the templates, which would cost the first page more than all its queries."""
+    for name in app.jinja_env.list_templates():
+        app.jinja_env.get_template(name)
+
+
 def is_admin(app: Flask, cookies: str) -> bool:
     """From a Cookie header alone, before a request's body is read."""
     reader = SecureCookieSessionInterface().get_signing_serializer(app)

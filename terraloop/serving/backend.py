@@ -62,6 +62,7 @@ def serve(loop: Loop, addresses: Addresses) -> None:
     addresses.remember(loop.campaign)
     projects.keep_warm()
     app = create_app(loop, addresses, projects)
+    console.warm_up(app)
 
     def allowance(headers: Mapping[str, str]) -> int:
         if addresses.links.credentials.match(headers.get("AUTHORIZATION", "")):
