@@ -1,5 +1,6 @@
 """The Flask app, on Waitress."""
 
+import gc
 import logging
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -63,6 +64,7 @@ def serve(loop: Loop, addresses: Addresses) -> None:
     projects.keep_warm()
     app = create_app(loop, addresses, projects)
     console.warm_up(app)
+    gc.freeze()  # Or each full collection holds a request up for 0.2 s, to walk the libraries.
 
     def allowance(headers: Mapping[str, str]) -> int:
         if addresses.links.credentials.match(headers.get("AUTHORIZATION", "")):

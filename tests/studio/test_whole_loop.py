@@ -93,16 +93,20 @@ def test_merged_labels_beat_the_average_answer(run):
 def test_label_studio_is_told_nothing_that_sets_gold_apart(run):
     addresses = Addresses.of(run.loop.campaign)
     headers = {"Authorization": f"Token {addresses.studio_token}"}
-    query = {"project": 1, "fields": "all", "page_size": 1000}
+    person = Account(run.link, "inspector@simulated.example", "a-test-password")
+    query = {"project": eventually(person.project), "fields": "all", "page_size": 1000}
 
-    def once_prelabelled():
-        """The first version's pre-labels are withheld, and the next may still be ranking."""
+    def once_it_has_held_every_sort():
+        """The newest version may still be ranking, and many tasks have no pre-label."""
+        person.submit(eventually(person.next_task)["id"], [], was_cancelled=True)
         url = f"{addresses.studio_url}/api/tasks/"
-        reply = httpx.get(url, params=query, headers=headers, timeout=60)
-        return any(task["predictions"] for task in reply.json()["tasks"]) and reply.json()["tasks"]
+        tasks = httpx.get(url, params=query, headers=headers, timeout=60).json()["tasks"]
+        gold = {a.key for a in find(run, Assignment, Assignment.purpose == Purpose.GOLD)}
+        has_gold = any(task["data"]["key"] in gold for task in tasks)
+        return has_gold and any(task["predictions"] for task in tasks) and (tasks, gold)
 
-    tasks = eventually(once_prelabelled)
-    gold = {a.key for a in find(run, Assignment, Assignment.purpose == Purpose.GOLD)}
+    tasks, gold = eventually(once_it_has_held_every_sort)
+    in_process("-C", run.folder, "annotators", "release", person.email)
     assert {task["data"]["key"] in gold for task in tasks} == {True, False}
     looks = {
         json.dumps([t["data"], t["meta"], t["overlap"]]).replace(t["data"]["key"], "")
@@ -162,6 +166,8 @@ def prelabelled(run, editor):
         with run.loop.campaign.session() as session:
             mask = session.scalars(select(Assignment).filter_by(key=editor.key)).one().prelabel
         if mask is not None and mask.sum() > 100:
+            # Until the editor has drawn it, it would submit an empty mask.
+            eventually(lambda: tinted(run, editor).any())
             return mask > 0
         editor.finish("Control+Space")
     pytest.fail("no task had a pre-label")
