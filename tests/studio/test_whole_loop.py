@@ -165,10 +165,8 @@ def prelabelled(run, editor):
     for _ in range(80):
         with run.loop.campaign.session() as session:
             mask = session.scalars(select(Assignment).filter_by(key=editor.key)).one().prelabel
-        if mask is not None and mask.sum() > 100:
-            # Until the editor has drawn it, it would submit an empty mask.
-            eventually(lambda: tinted(run, editor).any())
-            return mask > 0
+        if mask is not None and (mask == 1).sum() > 100:  # A tile at the edge has nodata too.
+            return mask == 1
         editor.finish("Control+Space")
     pytest.fail("no task had a pre-label")
 

@@ -83,7 +83,7 @@ class Editor:
     def settle(self):
         self.frame.locator("canvas").first.wait_for()
         self.page.wait_for_function("[...document.images].every(image => image.complete)")
-        self.rest(700)
+        self.rest(400)
 
     def rest(self, milliseconds):
         """That long, and then until the page is idle, which takes longer on a busy machine."""
