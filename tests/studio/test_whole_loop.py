@@ -54,7 +54,8 @@ def run(tmp_path_factory, refusing_url):
     def has_learned():
         with loop.campaign.session() as session:
             return any(
-                v.live and v.training_tiles >= 30 for v in learning.versions(session, loop.settings)
+                v.live and v.training_tiles >= 30 and not v.withheld
+                for v in learning.versions(session, loop.settings)
             )
 
     port, studio_port = free_ports(2)
