@@ -1,5 +1,6 @@
 """A campaign: one folder."""
 
+import hmac
 import os
 import secrets
 from contextlib import AbstractContextManager, closing
@@ -28,6 +29,10 @@ class Secrets(BaseModel, frozen=True):
     console_password: str = Field(default_factory=lambda: secrets.token_urlsafe(12), repr=False)
     studio_password: str = Field(default_factory=lambda: secrets.token_urlsafe(12), repr=False)
     studio_token: str = Field(default_factory=lambda: secrets.token_hex(20), repr=False)
+
+    def signed(self, purpose: str) -> str:
+        """A secret for one purpose, which is no clue to any other."""
+        return hmac.digest(self.signing_key.encode(), purpose.encode(), "sha256").hex()
 
 
 class Campaign:

@@ -108,8 +108,8 @@ def _on_masks(loop: Loop, session: Session) -> Mapping[int, tuple[float | None, 
     ids = list(dict.fromkeys(session.scalars(shared)))[:RECENT_TILES]
 
     def tiles() -> Iterator[MaskTile]:
-        for start in range(0, len(ids), BATCH):
-            answers = queries.counted_by_entry(session, ids[start : start + BATCH])
+        for batch in queries.batches(ids, BATCH):
+            answers = queries.counted_by_entry(session, batch)
             yield from map(mask_tile, answers.values())
 
     others = agreement.agreement(tiles(), len(question.legend))

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Integer, Select, SQLColumnExpression, cast, func, select
 from sqlalchemy.orm import Session
 
+from campaign import queries
 from campaign.schema import Entry, Scene, Tile
 from imagery.grid import Window
 from sync.loop import Loop
@@ -79,6 +80,6 @@ class Sheet:
 def is_patchwork(loop: Loop, session: Session) -> bool:
     """Whether imagery came cut into tiles already, so that a scene alone would show little."""
     scenes = session.scalar(select(func.max(Scene.id))) or 0
-    asked = select(Entry.id).filter_by(question=loop.kind.learned.name).limit(2 * scenes)
-    tiles = session.scalar(select(func.count()).select_from(asked.subquery())) or 0
+    asked = select(Entry.id).filter_by(question=loop.kind.learned.name)
+    tiles = queries.count_up_to(session, asked, 2 * scenes)
     return scenes > 1 and tiles < 2 * scenes

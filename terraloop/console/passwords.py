@@ -1,6 +1,5 @@
 """The admin's password, and the tickets that stand in for it."""
 
-import hmac
 import secrets
 
 from itsdangerous import BadSignature, URLSafeTimedSerializer
@@ -22,17 +21,17 @@ def renew(campaign: Campaign) -> None:
 
 
 def cookie_key(campaign: Campaign) -> str:
-    return _signed(campaign, "cookies")
+    return campaign.secrets.signed("cookies")
 
 
 def stamp(campaign: Campaign) -> str:
     """Kept in each session, which so ends with the password."""
-    return _signed(campaign, f"stamp {current(campaign)}")[:16]
+    return campaign.secrets.signed(f"stamp {current(campaign)}")[:16]
 
 
 def stranger(campaign: Campaign, typed: str) -> str:
     """Stands for an unknown email in the log, since it may be a password in the wrong box."""
-    return f"unknown {_signed(campaign, f'stranger {typed}')[:8]}"
+    return f"unknown {campaign.secrets.signed(f'stranger {typed}')[:8]}"
 
 
 def ticket(campaign: Campaign) -> str:
@@ -48,11 +47,7 @@ def is_ticket(campaign: Campaign, given: str) -> bool:
 
 
 def _tickets(campaign: Campaign) -> URLSafeTimedSerializer:
-    return URLSafeTimedSerializer(_signed(campaign, f"ticket {current(campaign)}"))
-
-
-def _signed(campaign: Campaign, text: str) -> str:
-    return hmac.digest(campaign.secrets.signing_key.encode(), text.encode(), "sha256").hex()
+    return URLSafeTimedSerializer(campaign.secrets.signed(f"ticket {current(campaign)}"))
 
 
 def _stored(campaign: Campaign) -> Secrets:

@@ -1,6 +1,5 @@
 """Simulated annotators who work through their queues in Label Studio."""
 
-import hmac
 import logging
 import threading
 from collections.abc import Iterator, Mapping
@@ -77,7 +76,7 @@ def colleagues_at_work(
 
 def demo_password(loop: Loop) -> str:
     """The same at each start, and no clue to the campaign's secrets."""
-    return hmac.digest(loop.campaign.secrets.signing_key.encode(), b"demo", "sha256").hex()[:12]
+    return loop.campaign.secrets.signed("demo")[:12]
 
 
 def result_for(

@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 def create_blueprint(home: Campaign) -> Blueprint:
     """It times every request of the app. Its token opens nothing else."""
-    token = hmac.digest(home.secrets.signing_key.encode(), b"metrics", "sha256").hex()
+    token = home.secrets.signed("metrics")
     if not (home.private / TOKEN_FILE).exists():
         write_whole(home.private / TOKEN_FILE, token.encode())
     routes, registry = Blueprint("metrics", __name__), CollectorRegistry()
