@@ -84,6 +84,7 @@ services:
       LABEL_STUDIO_USERNAME: admin@example.com
       LABEL_STUDIO_PASSWORD: ${STUDIO_PASSWORD:?set STUDIO_PASSWORD to a password for the owner}
       LABEL_STUDIO_USER_TOKEN: ${STUDIO_TOKEN:?}
+      SECRET_KEY: ${STUDIO_SECRET:?set STUDIO_SECRET to random hex digits}
       DJANGO_DB: default
       POSTGRE_HOST: postgres
       POSTGRE_PORT: "5432"

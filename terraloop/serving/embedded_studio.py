@@ -46,6 +46,8 @@ def embedded_studio(campaign: Campaign, addresses: Addresses) -> Service:
         # Behind a proxy with TLS, it would refuse every form, as sent from another origin.
         "CSRF_TRUSTED_ORIGINS": f"{public.scheme}://{public.netloc}",
         "SESSION_COOKIE_SECURE": str(int(public.scheme == "https")),
+        # One in fifty of its own begins with a $, is not read back, and so logs everyone out.
+        "SECRET_KEY": campaign.secrets.signed("label-studio"),
         "LABEL_STUDIO_USERNAME": OWNER,
         "LABEL_STUDIO_PASSWORD": campaign.secrets.studio_password,
         "LABEL_STUDIO_USER_TOKEN": campaign.secrets.studio_token,

@@ -255,6 +255,8 @@ def test_ctrl_c_stops_everything_and_a_restart_carries_on(run):
     assert run.process.wait(60) == 0
     assert not any(map(addresses.is_listening, (addresses.port, addresses.studio_port)))
     answers = len(find(run, Answer))
+    # As when Label Studio has made itself a key that it cannot read back.
+    (run.loop.campaign.private / "label-studio" / ".env").write_text("SECRET_KEY=$unlucky\n")
 
     with up(run.folder) as (process, link):
         assert link == run.link

@@ -22,7 +22,7 @@ HOSTS = r"^postgres$|(?<=[@/])(postgres|redis|label-studio|backend\.internal)(?=
 
 def variables(imagery):
     """As the manual has them made."""
-    made = {name: secrets.token_hex(20) for name in (*PASSWORDS, "STUDIO_TOKEN")}
+    made = {name: secrets.token_hex(20) for name in (*PASSWORDS, "STUDIO_TOKEN", "STUDIO_SECRET")}
     return made | {"IMAGERY": str(imagery)}
 
 
