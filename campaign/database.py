@@ -1,5 +1,6 @@
 """A campaign's database, in a file or on a server, and bringing it up to this release's format."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,6 +29,7 @@ class Database:
         """`private` is the folder for a file's locks."""
         self.place = place
         self.engine = _engine_for_file(place) if isinstance(place, Path) else place.engine()
+        weakref.finalize(self, self.engine.dispose)  # So that SQLite folds its log into the file.
         self._private = private
         self._file_locks: dict[str, FileLock] = {}
         self._server_locks = locks = None if isinstance(place, Path) else ServerLocks(place)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import linalg, ndimage, special
 
 from imagery.scene import Pixels, values_of
 
@@ -43,7 +43,7 @@ class Alteration:
             covariance = (centred * weights) @ centred.T / weights.sum()
             deviation = np.sqrt(np.where(covariance.diagonal() > 1e-20, covariance.diagonal(), 1))
             variates = _variates(covariance / np.outer(deviation, deviation)) / deviation
-            weights = special.chdtrc(len(variates), np.square(variates @ centred).sum(axis=0))
+            weights = scipy.special.chdtrc(len(variates), np.square(variates @ centred).sum(axis=0))
         fitted = cls(mean.reshape(2, -1), deviation.reshape(2, -1), variates)
         distances = np.concatenate([fitted._distance(p)[p.valid][::3] for p in sample])
         floor = max(QUIET * float(np.median(distances)), len(variates) ** 0.5)
@@ -66,7 +66,7 @@ class Alteration:
         variates = (self.variates * self.deviation.ravel()).astype(np.float32)
         altered = variates @ self.balanced(pixels).reshape(variates.shape[1], -1)
         squared = np.einsum("vp,vp->p", altered, altered).reshape(pixels.valid.shape).clip(max=1e12)
-        smooth = ndimage.gaussian_filter(squared, SMOOTHING, truncate=3)
+        smooth = scipy.ndimage.gaussian_filter(squared, SMOOTHING, truncate=3)
         return np.asarray(np.sqrt(smooth) * pixels.valid)
 
 
@@ -75,10 +75,10 @@ def _variates(correlation: NDArray[np.float64]) -> NDArray[np.float64]:
     bands = len(correlation) // 2
     steadied = correlation + RIDGE * np.eye(2 * bands)
     first, second = (
-        linalg.inv(linalg.cholesky(steadied[part, part], lower=True))
+        scipy.linalg.inv(scipy.linalg.cholesky(steadied[part, part], lower=True))
         for part in (np.s_[:bands], np.s_[bands:])
     )
-    left, agreement, right = linalg.svd(first @ steadied[:bands, bands:] @ second.T)
+    left, agreement, right = scipy.linalg.svd(first @ steadied[:bands, bands:] @ second.T)
     differences = np.hstack([left.T @ first, -right @ second])
     return np.asarray(differences / np.sqrt(2 * (1 - agreement))[:, None])
 

@@ -1,8 +1,8 @@
 """How much ground each pixel covers, on the ellipsoid and not on the projection."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from imagery.grid import Grid, Window
 from imagery.projection import DEGREES, GEOCENTRIC, reproject
@@ -41,7 +41,7 @@ def _measured(
         across, along = in_space(1, 0.5) - in_space(0, 0.5), in_space(0.5, 1) - in_space(0.5, 0)
         areas = np.linalg.norm(np.cross(across, along), axis=-1)
     # A grid may reach past the edge of the Earth.
-    _, nearest = ndimage.distance_transform_edt(~np.isfinite(areas), return_indices=True)
+    _, nearest = scipy.ndimage.distance_transform_edt(~np.isfinite(areas), return_indices=True)
     return np.asarray(areas[tuple(nearest)])
 
 

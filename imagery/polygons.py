@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
 from rasterio.features import shapes
-from scipy import ndimage, sparse
 
 from imagery.grid import Grid
 from imagery.map_files import CONFIDENCE_BAND
@@ -66,8 +66,8 @@ def polygons_of(
         progress((window.top + window.height) / file.grid.height)
 
     ends = np.hstack(joins)
-    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (count, count))
-    objects, owners = sparse.csgraph.connected_components(graph, directed=False)
+    graph = scipy.sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (count, count))
+    objects, owners = scipy.sparse.csgraph.connected_components(graph, directed=False)
     area, *totals = (np.bincount(owners, x, objects).astype(float) for x in np.vstack(sums).T)
     kept = np.flatnonzero(area >= least_area)
     number, *means = (total[kept] / area[kept] for total in totals)
@@ -81,7 +81,7 @@ def objects_in(classes: Mask, first: int = 1) -> tuple[Numbers, int]:
     """Each pixel's object, numbered from 1, and how many there are."""
     numbers, count = np.zeros(classes.shape, np.int32), 0
     for value in range(first, int(classes.max(initial=0, where=classes != NODATA)) + 1):
-        of_class, found = ndimage.label(is_class := classes == value)
+        of_class, found = scipy.ndimage.label(is_class := classes == value)
         np.add(of_class, count, out=numbers, where=is_class)
         count += found
     return numbers, count

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from imagery.scene import Pixels, Scene
 
@@ -57,9 +57,9 @@ def measure(sample: Sequence[Pixels]) -> tuple[float, float] | None:
         return None
     cross = sum(_cross_spectrum(pixels) for pixels in usable)
     # Half whitened: that sharpens the peak, without giving noise an equal say.
-    cross = cross / np.sqrt(ndimage.uniform_filter(np.abs(cross), 9, mode="wrap").clip(1e-9))
+    cross = cross / np.sqrt(scipy.ndimage.uniform_filter(np.abs(cross), 9, mode="wrap").clip(1e-9))
     lags = np.arange(-REACH, REACH + 1)
-    surface = fft.ifft2(cross).real[np.ix_(lags, lags)]
+    surface = scipy.fft.ifft2(cross).real[np.ix_(lags, lags)]
     row, column = np.unravel_index(surface.argmax(), surface.shape)
     is_far = np.hypot(*np.ix_(lags - lags[row], lags - lags[column])) > PEAK
     best, are_many = surface[row, column], sum(p.valid.sum() for p in usable) > MANY_PIXELS
@@ -68,17 +68,19 @@ def measure(sample: Sequence[Pixels]) -> tuple[float, float] | None:
         return None
     # The same surface, worked out finely around its peak (Guizar-Sicairos and others, 2008).
     rows, columns = (lags[index] + np.linspace(-1, 1, 201) for index in (row, column))
-    down, across = (np.exp(2j * np.pi * np.outer(x, fft.fftfreq(SIDE))) for x in (rows, columns))
+    down, across = (
+        np.exp(2j * np.pi * np.outer(x, scipy.fft.fftfreq(SIDE))) for x in (rows, columns)
+    )
     row, column = np.unravel_index((down @ cross @ across.T).real.argmax(), (201, 201))
     return round(float(columns[column]), 2) + 0, round(float(rows[row]), 2) + 0
 
 
 def _cross_spectrum(pixels: Pixels) -> NDArray[np.complex64]:
     # The rim of the data is an edge that both dates share, whatever their shift.
-    inside = ndimage.minimum_filter(pixels.valid, 9, mode="constant").astype(np.float32)
-    weight = ndimage.uniform_filter(inside, 9, mode="constant") * inside
+    inside = scipy.ndimage.minimum_filter(pixels.valid, 9, mode="constant").astype(np.float32)
+    weight = scipy.ndimage.uniform_filter(inside, 9, mode="constant") * inside
     before, after = (
-        fft.fft2(_directions(pixels.bands[date], pixels.valid, weight), (SIDE, SIDE))
+        scipy.fft.fft2(_directions(pixels.bands[date], pixels.valid, weight), (SIDE, SIDE))
         for date in (0, -1)
     )
     return np.asarray(after * before.conj())
@@ -91,7 +93,7 @@ def _directions(
     for band in bands:
         values = np.where(valid, band, 0).astype(np.float32)
         values /= values[valid].std() or 1
-        down, across = np.gradient(ndimage.gaussian_filter(values, SMOOTHING, truncate=3))
+        down, across = np.gradient(scipy.ndimage.gaussian_filter(values, SMOOTHING, truncate=3))
         doubled += (across + 1j * down) ** 2
     strength = np.abs(doubled)
     doubled /= strength + np.median(strength[valid]) + 1e-9

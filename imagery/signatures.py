@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from imagery.alteration import Alteration, Floats
 from imagery.scene import Pixels
@@ -56,4 +56,4 @@ def _features(balanced: Floats) -> list[Floats]:
 
 
 def _around(values: Floats, side: int) -> Floats:
-    return np.asarray(ndimage.uniform_filter(values, side, axes=(-2, -1)))
+    return np.asarray(scipy.ndimage.uniform_filter(values, side, axes=(-2, -1)))

@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import scipy
 import shapely
 from numpy.typing import NDArray
 from PIL import Image
 from rasterio.features import shapes
-from scipy import ndimage
 
 from label_configs import rle
 from label_configs.results import Mask, Result, Shape, Tool
@@ -101,7 +101,7 @@ def _parts(painted: Painted) -> list[Painted]:
 
     Past MAX_REGIONS, the largest objects share one, since they are the least often false.
     """
-    objects, count = ndimage.label(painted, np.ones((3, 3)))
+    objects, count = scipy.ndimage.label(painted, np.ones((3, 3)))
     smallest_first = np.argsort(np.bincount(objects[painted])[1:], kind="stable")
     region_of = np.zeros(count + 1, np.uint8)
     region_of[smallest_first + 1] = np.minimum(np.arange(count) + 1, MAX_REGIONS)

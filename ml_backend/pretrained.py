@@ -6,11 +6,14 @@ from pathlib import Path
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from ml_backend.errors import ModelError
+from ml_backend.recipe import ENCODER
 
 WEIGHTS = "model.safetensors"
 
 
 def encoder_weights(encoder: str) -> Path:
+    if encoder == ENCODER:
+        return _fetched("encoder", "timm/mobilenetv2_100.ra_in1k", WEIGHTS)
     import timm
 
     if encoder not in timm.list_models(pretrained=True) + timm.list_models():

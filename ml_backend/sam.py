@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+import scipy
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save
-from scipy import ndimage
 from torch.nn import functional
 from transformers import Sam2Model
 from transformers.utils import logging
@@ -70,7 +70,7 @@ class Sam:
 
 def _pointed_at(painted: NDArray[np.bool_], prompt: Prompt) -> NDArray[np.bool_]:
     """The parts that were clicked, or else the largest: SAM also marks specks elsewhere."""
-    parts, count = ndimage.label(painted, np.ones((3, 3)))
+    parts, count = scipy.ndimage.label(painted, np.ones((3, 3)))
     if count < 2:
         return painted
     clicks = np.reshape([(y, x) for x, y, is_on in prompt.clicks if is_on], (-1, 2))

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv
 
 from quality_plugins.errors import QualityError
 
@@ -103,7 +103,9 @@ def _rounded(counts: Floats) -> list[int]:
 def _total(hits: Floats, points: Floats, weights: Floats) -> Figure:
     """The weighted sum of the strata's proportions."""
     shares = hits / points
-    low, high = (betaincinv(hits + 0.5, points - hits + 0.5, q) for q in (0.025, 0.975))
+    low, high = (
+        scipy.special.betaincinv(hits + 0.5, points - hits + 0.5, q) for q in (0.025, 0.975)
+    )
     errors = np.sqrt(shares * (1 - shares) / (points - 1))
     margin, below, above = (
         float(np.linalg.norm(weights * each.clip(0)))

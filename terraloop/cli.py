@@ -1,5 +1,7 @@
 """The `terraloop` command."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -83,6 +85,9 @@ app.add_typer(models.models, name="models", rich_help_panel="A campaign")
 
 
 def main() -> None:
+    # Python would walk all that the libraries define dozens of times as they load, and at the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
 from imagery.scene import Layout
-from ml_backend.networks.parts import folded, one_batch
+from ml_backend.networks.mobilenet import mobilenet
+from ml_backend.networks.parts import one_batch
 from ml_backend.recipe import Recipe
 
 SIDE = 96  # Every chip is read at this size.
@@ -20,13 +20,7 @@ class Classifier(nn.Module):
 
     def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
         super().__init__()
-        overlay = {"pretrained_cfg_overlay": {"file": weights}, "in_chans": layout.bands}
-        parts = dict(timm.create_model(recipe.encoder, bool(weights), **overlay).named_children())  # type: ignore[arg-type]
-        stages = list(parts["blocks"].children())
-        stem = nn.Sequential(parts["conv_stem"], parts["bn1"], *stages[:2])
-        if layout.bands == 3:
-            stem = folded(stem).requires_grad_(False)
-        self.encoder = nn.Sequential(stem, *stages[2:6])
+        self.encoder = nn.Sequential(*mobilenet(6, layout.bands, weights))
         self.head = nn.Conv2d(160 * layout.dates, recipe.classes, 1)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:

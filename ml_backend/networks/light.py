@@ -3,12 +3,12 @@
 from itertools import pairwise
 from pathlib import Path
 
-import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
 from imagery.scene import Layout
-from ml_backend.networks.parts import RARE, Fusion, convolution, folded, one_batch
+from ml_backend.networks.mobilenet import mobilenet
+from ml_backend.networks.parts import RARE, Fusion, convolution, one_batch
 from ml_backend.recipe import Recipe
 
 CHANNELS = (96, 32, 24)  # Of MobileNetV2, at strides 16, 8 and 4.
@@ -19,26 +19,15 @@ class LightNetwork(nn.Module):
     """MobileNetV2 down to stride 16, under a light top-down decoder.
 
     On a processor, most of a U-Net's time goes on its finest levels. So this decoder stops at
-    stride 4, and gets its detail by predicting 2 x 2 values from each cell. The encoder's finest
-    levels stay as ImageNet left them, which halves the cost of a step, unless the bands differ.
+    stride 4, and gets its detail by predicting 2 x 2 values from each cell.
     """
 
     stride = 16
 
     def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
         super().__init__()
-        mobile = timm.create_model(
-            recipe.encoder,
-            pretrained=weights is not None,
-            pretrained_cfg_overlay={"file": weights},
-            in_chans=layout.bands,
-        )
-        parts = dict(mobile.named_children())
-        stages = list(parts["blocks"].children())
-        stem = nn.Sequential(parts["conv_stem"], parts["bn1"], *stages[:2])
-        if layout.bands == 3:
-            stem = folded(stem).requires_grad_(False)
-        self.levels = nn.ModuleList([stem, stages[2], nn.Sequential(*stages[3:5])])
+        first, second, *rest = mobilenet(5, layout.bands, weights)
+        self.levels = nn.ModuleList([first, second, nn.Sequential(*rest)])
 
         self.fuse = nn.ModuleList(
             Fusion(layout.dates, channels, width)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from ml_backend.relevance.classifier import UNSEEN, Floats, Pool, Verdicts
 
@@ -60,11 +60,13 @@ def unseen_relevant(chances: Floats, verdicts: Verdicts, stands_for: Floats) -> 
     left, no, yes = (
         np.bincount(place, (verdicts == side) * stands_for, len(levels)) for side in (UNSEEN, 0, 1)
     )
-    logits = (SLOPES[:, None, None] * special.logit(levels) + OFFSETS[:, None]).reshape(
+    logits = (SLOPES[:, None, None] * scipy.special.logit(levels) + OFFSETS[:, None]).reshape(
         -1, len(levels)
     )
-    fit = special.log_expit(logits) @ yes + special.log_expit(-logits) @ no
+    fit = scipy.special.log_expit(logits) @ yes + scipy.special.log_expit(-logits) @ no
     rng = np.random.default_rng(0)
-    curves = special.expit(logits[rng.choice(len(logits), DRAWS, p=special.softmax(fit))])
+    curves = scipy.special.expit(
+        logits[rng.choice(len(logits), DRAWS, p=scipy.special.softmax(fit))]
+    )
     totals = rng.binomial(left.round().astype(int), curves).sum(axis=1)
     return Unseen(*np.quantile(totals, [0.5, 0.025, 0.975]).round().astype(int).tolist())

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, special
 
 Floats = NDArray[np.float64]
 Verdicts = NDArray[np.int8]
@@ -23,7 +23,7 @@ TIE_BREAK = 1e-3  # The say of the change score, since one tree or neighbour giv
 class Pool:
     features: NDArray[np.float32]  # (tiles, features).
     scores: Floats
-    neighbours: sparse.csr_array  # Each row gives the mean over the tiles that share a side.
+    neighbours: "scipy.sparse.csr_array"  # Each row averages the tiles that share a side.
 
     @classmethod
     def of(
@@ -46,7 +46,7 @@ class Pool:
         chosen = np.concatenate(list(sides))
         fitted = _untrained(classifier).fit(self.features[chosen], verdicts[chosen])
         if classifier == "svm":
-            return np.asarray(special.expit(2 * fitted.decision_function(self.features)))
+            return np.asarray(scipy.special.expit(2 * fitted.decision_function(self.features)))
         return np.asarray(fitted.predict_proba(self.features)[:, 1])
 
     def chances(self, verdicts: Verdicts, classifier: str) -> Floats:
@@ -73,7 +73,7 @@ def _untrained(classifier: str) -> Any:
     return made[CLASSIFIERS.index(classifier)]
 
 
-def _neighbours(places: Sequence[tuple[Hashable, int, int]]) -> sparse.csr_array:
+def _neighbours(places: Sequence[tuple[Hashable, int, int]]) -> "scipy.sparse.csr_array":
     """A tile with none stands in for them itself."""
     steps: dict[Hashable, list[dict[int, int]]] = {}
     for scene, *coordinates in sorted(places, key=lambda place: place[1]):
@@ -89,4 +89,4 @@ def _neighbours(places: Sequence[tuple[Hashable, int, int]]) -> sparse.csr_array
         found = [index[side] for side in sides if side in index] or [number]
         links += [(1 / len(found), number, other) for other in found]
     weights, starts, ends = zip(*links, strict=True)
-    return sparse.csr_array((weights, (starts, ends)), (len(cells), len(cells)))
+    return scipy.sparse.csr_array((weights, (starts, ends)), (len(cells), len(cells)))

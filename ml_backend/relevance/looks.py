@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
-import timm
 import torch
 from numpy.typing import NDArray
 
 from imagery.render import Rgb
 from ml_backend.device import best_device, fast_precision, side_by_side
+from ml_backend.networks.mobilenet import mobilenet
 from ml_backend.networks.parts import folded
 from ml_backend.pretrained import encoder_weights
 from ml_backend.recipe import ENCODER
@@ -39,7 +39,5 @@ def _look(pictures: Sequence[Rgb]) -> NDArray[np.float16]:
 
 @cache
 def _encoder() -> torch.nn.Module:
-    weights = {"file": encoder_weights(ENCODER)}
-    parts = dict(timm.create_model(ENCODER, True, pretrained_cfg_overlay=weights).named_children())
-    stages = list(parts["blocks"].children())[:STAGES]
-    return folded(torch.nn.Sequential(parts["conv_stem"], parts["bn1"], *stages)).to(best_device())
+    stages = mobilenet(STAGES, 3, encoder_weights(ENCODER))
+    return folded(torch.nn.Sequential(*stages)).to(best_device())

@@ -4,8 +4,8 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.cluster.vq import kmeans2, vq
 
 MOST_CLUSTERS = 100
 MOST_FITTED = 4000
@@ -23,8 +23,10 @@ class Clusters:
         fitted = np.unique(points[rng.permutation(len(points))[:MOST_FITTED]], axis=0)
         count = min(round(len(fitted) ** 0.5), MOST_CLUSTERS)
         with warnings.catch_warnings(action="ignore"):  # Of a cluster that ends up empty.
-            centres, _ = kmeans2(fitted, fitted[rng.permutation(len(fitted))[:count]], 20)
-        found, distances = vq(points, centres)
+            centres, _ = scipy.cluster.vq.kmeans2(
+                fitted, fitted[rng.permutation(len(fitted))[:count]], 20
+            )
+        found, distances = scipy.cluster.vq.vq(points, centres)
         _, found, sizes = np.unique(found, return_inverse=True, return_counts=True)
         change = np.bincount(found, np.asarray(scores)) / sizes
         numbers = np.argsort(np.argsort(-change))[found]

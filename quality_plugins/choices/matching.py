@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from quality_plugins.choices.votes import Votes
 
@@ -28,9 +28,9 @@ def matches(votes: Votes, fewest: int) -> dict[str, Match]:
     task, person, label = (each[is_shared] for each in (votes.task, votes.annotator, votes.label))
     tally, weight = votes.tally(), 1 / (votes.sizes[task] - 1)
     shape = len(votes.annotators), votes.classes
-    own = csr_array((np.ones(len(task)), (person, label)), shape).toarray()
-    everyone = csr_array((weight, (person, task)), (shape[0], len(tally))) @ tally
-    others = everyone - csr_array((weight, (person, label)), shape).toarray()
+    own = scipy.sparse.csr_array((np.ones(len(task)), (person, label)), shape).toarray()
+    everyone = scipy.sparse.csr_array((weight, (person, task)), (shape[0], len(tally))) @ tally
+    others = everyone - scipy.sparse.csr_array((weight, (person, label)), shape).toarray()
     agreeing = np.bincount(person, (tally[task, label] - 1) * weight, shape[0])
     found = {}
     for index in np.flatnonzero(own.sum(axis=1) >= fewest):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 
 from quality_plugins.accuracy import as_confusion, kappa
 from quality_plugins.qualification import CLEARED, GUILTY, Standing
@@ -49,6 +49,8 @@ def choice_verdict(confusions: Sequence[ArrayLike]) -> Standing:
         honest += np.log(KNOWING * (said == truth) + (1 - KNOWING) * by_habit)
         blind += np.log(by_habit)
         habits[said] += 1
-        if blind - logsumexp(honest) >= GUILTY:
+        if blind - scipy.special.logsumexp(honest) >= GUILTY:
             return Standing.BELOW_BAR
-    return Standing.PROVEN if blind - logsumexp(honest) <= CLEARED else Standing.UNPROVEN
+    return (
+        Standing.PROVEN if blind - scipy.special.logsumexp(honest) <= CLEARED else Standing.UNPROVEN
+    )

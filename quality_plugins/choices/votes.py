@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, Final, Self, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 
 from quality_plugins.errors import QualityError
 from quality_plugins.values import Counts, Floats
@@ -74,12 +74,12 @@ class Votes:
         return np.bincount(self.task, minlength=len(self.tasks))
 
     @cached_property
-    def ballots(self) -> csr_array:
+    def ballots(self) -> "scipy.sparse.csr_array":
         """Sparse (tasks, annotators x classes): 1 where that person gave that label."""
         starts = np.concatenate([[0], self.sizes.cumsum()]).astype(np.int32)
         columns = self.annotator * self.classes + self.label
         shape = len(self.tasks), len(self.annotators) * self.classes
-        return csr_array((np.ones(len(columns)), columns, starts), shape)
+        return scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
 
     def tally(self, weights: Floats | None = None) -> Floats:
         """(tasks, classes) votes, each counting 1 or its annotator's weight."""

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
 
 from quality_plugins.values import NODATA, as_masks
 
@@ -32,10 +32,10 @@ def effort(target: ArrayLike, start: ArrayLike | None = None, good: float = 0.7)
 
 
 def _count(wanted: NDArray[np.bool_], drawn: NDArray[np.bool_], good: float) -> Effort:
-    groups, count = ndimage.label(wanted | drawn, TOUCHING)
+    groups, count = scipy.ndimage.label(wanted | drawn, TOUCHING)
 
     def objects_by_group(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
-        objects = ndimage.label(mask, TOUCHING)[0][mask]
+        objects = scipy.ndimage.label(mask, TOUCHING)[0][mask]
         _, first, areas = np.unique(objects, return_index=True, return_counts=True)
         return np.bincount(groups[mask][first[areas >= SPECK]], minlength=count + 1)
 

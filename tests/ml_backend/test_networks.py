@@ -2,14 +2,17 @@
 
 import numpy as np
 import pytest
+import timm
 import torch
 
 from imagery.scene import Layout
 from ml_backend.errors import ModelError
 from ml_backend.model import SegmentationModel
 from ml_backend.networks import build
+from ml_backend.networks.mobilenet import mobilenet
 from ml_backend.networks.parts import folded
-from ml_backend.recipe import NETWORKS, Recipe
+from ml_backend.pretrained import encoder_weights
+from ml_backend.recipe import ENCODER, NETWORKS, Recipe
 from ml_backend.segmentation import Segmentation
 from tests.support.lessons import land_cover, trained
 
@@ -43,6 +46,17 @@ def test_folding_the_batch_norms_changes_no_prediction(network, encoder):
         for n in (built, folded(built))
     ]
     assert norms[1] < norms[0] / 4
+
+
+@pytest.mark.parametrize("bands", [1, 3, 5])
+def test_our_mobilenet_is_timm_s(bands):
+    weights, images = encoder_weights(ENCODER), torch.randn(2, bands, 64, 64)
+    theirs = timm.create_model(
+        ENCODER, True, in_chans=bands, pretrained_cfg_overlay={"file": weights}
+    ).eval()
+    ours = torch.nn.Sequential(*mobilenet(6, bands, weights)).eval()
+    expected = theirs.blocks[:6](theirs.bn1(theirs.conv_stem(images)))
+    torch.testing.assert_close(ours(images), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_a_published_network_learns_on_another_encoder():
