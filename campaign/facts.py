@@ -109,3 +109,10 @@ def snapshot(question: str) -> Fact[dict[str, Any]]:
 def problem(job: str) -> Fact[str | None]:
     """Why a background job last failed, until it next succeeds."""
     return Fact(f"problem:{job}", None)
+
+
+def problems(session: Session) -> dict[str, str | None]:
+    """Of every job that has ever failed."""
+    prefix = problem("").name
+    stored = session.scalars(select(schema.Fact).where(schema.Fact.name.startswith(prefix)))
+    return {fact.name.removeprefix(prefix): fact.value for fact in stored}

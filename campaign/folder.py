@@ -1,9 +1,10 @@
 """A campaign: one folder."""
 
 import hmac
+import json
 import os
 import secrets
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -12,13 +13,16 @@ from sqlalchemy.orm import Session
 
 from campaign.database import Database, Lock
 from campaign.errors import CampaignError
+from campaign.files import write_whole
 from campaign.servers import Server, named_url
 from campaign.settings import Settings, read_settings, settings_file
 
 SETTINGS_FILE = "terraloop.toml"
 DATABASE_FILE = "campaign.db"
 PRIVATE_FOLDER = "private"
-URL_FILE = "database-url"  # In the private folder, where the database is on a server.
+SECRETS_FILE = "secrets.json"  # In the private folder, as are the next two.
+URL_FILE = "database-url"  # Where the database is on a server.
+PLACE_FILE = "place"  # Where the folder of such a campaign last was.
 PROJECTS_FOLDER = "projects"
 PROJECT_KIND = "project"
 
@@ -30,13 +34,21 @@ class Secrets(BaseModel, frozen=True):
     studio_password: str = Field(default_factory=lambda: secrets.token_urlsafe(12), repr=False)
     studio_token: str = Field(default_factory=lambda: secrets.token_hex(20), repr=False)
 
+    @classmethod
+    def read(cls, private: Path) -> "Secrets":
+        return cls.model_validate_json((private / SECRETS_FILE).read_bytes())
+
+    def save(self, private: Path) -> None:
+        write_whole(private / SECRETS_FILE, self.model_dump_json(indent=2).encode())
+
     def signed(self, purpose: str) -> str:
         """A secret for one purpose, which is no clue to any other."""
         return hmac.digest(self.signing_key.encode(), purpose.encode(), "sha256").hex()
 
 
 class Campaign:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, may_be_copy: bool = False) -> None:
+        """A copy of the folder would share a database on a server, and so is refused."""
         self.folder = folder.resolve()
         if not (folder / SETTINGS_FILE).is_file():
             raise CampaignError(
@@ -46,12 +58,14 @@ class Campaign:
         self.settings = read_settings(folder / SETTINGS_FILE)
         self.private = self.folder / PRIVATE_FOLDER
         try:
-            self.secrets = Secrets.model_validate_json((self.private / "secrets.json").read_bytes())
+            self.secrets = Secrets.read(self.private)
         except (FileNotFoundError, ValidationError) as error:
-            raise self._lost(f"{PRIVATE_FOLDER}/secrets.json") from error
+            raise self._lost(f"{PRIVATE_FOLDER}/{SECRETS_FILE}") from error
         server = _remembered_server(self.folder, self.settings, self.secrets)
         if not (server or (self.folder / DATABASE_FILE).exists()):
             raise self._lost(f"{DATABASE_FILE} or {PRIVATE_FOLDER}/{URL_FILE}")
+        if server and not (may_be_copy or server.annex):
+            self._check_is_no_copy(server)
         self.database = Database(server or self.folder / DATABASE_FILE, self.private)
         self.database.open(self.secrets.campaign_id)
 
@@ -74,7 +88,7 @@ class Campaign:
         private.mkdir(exist_ok=True)
         private.chmod(0o700)
         (private / ".gitignore").write_text("*\n")
-        (private / "secrets.json").write_text(keys.model_dump_json(indent=2))
+        keys.save(private)
         if url:
             (private / URL_FILE).write_text(f"{url.strip()}\n", "utf-8")
         (folder / SETTINGS_FILE).write_text(settings_file(settings).rstrip() + "\n", "utf-8")
@@ -102,7 +116,12 @@ class Campaign:
     @cached_property
     def home(self) -> "Campaign":
         """The campaign whose servers serve this one: itself, unless it is a project's."""
-        return Campaign(self.folder.parents[1]) if self.settings.kind == PROJECT_KIND else self
+        return Campaign(self.folder.parents[1]) if self.project else self
+
+    @property
+    def project(self) -> int:
+        """The id of the Label Studio project that it serves, or 0 if it has personal queues."""
+        return int(self.folder.name) if self.settings.kind == PROJECT_KIND else 0
 
     def project_folder(self, number: int) -> Path:
         """The campaign of a Label Studio project that this one's backend serves."""
@@ -122,6 +141,21 @@ class Campaign:
         """A path as the database keeps it: relative if inside, so that the folder can move."""
         path = Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would lose a link's sidecars.
         return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+
+    def _check_is_no_copy(self, server: Server) -> None:
+        """One that has moved, or that another machine mounts elsewhere, finds no twin."""
+        note = self.private / PLACE_FILE
+        with suppress(OSError, ValueError):
+            database, last = json.loads(note.read_bytes())
+            if database == str(server) and self.folder.samefile(last):
+                return
+            twin = Secrets.read(Path(last, PRIVATE_FOLDER))
+            if (database, twin.campaign_id) == (str(server), self.secrets.campaign_id):
+                raise CampaignError(
+                    f"{self.folder} is a copy of {last}, and would write to its database. Give it "
+                    "one of its own with `terraloop database --to-file`, or remove the original."
+                )
+        write_whole(note, json.dumps([str(server), str(self.folder)]).encode())
 
     def _lost(self, what: str) -> CampaignError:
         return CampaignError(f"{self.folder} has lost {what}. Restore the folder from a backup.")

@@ -1,6 +1,6 @@
 """Reads and writes that several jobs share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, joinedload, undefer
 
 from campaign import facts
 from campaign.schema import Annotator, Answer, Assignment, Entry, Label, ProjectTask
-from campaign.states import Delivery, Outcome, Source, Staleness
+from campaign.states import Delivery, Outcome, Role, Source, Stage, Staleness
 from label_configs.project_config import ProjectConfig
 from label_configs.results import Mask
 
@@ -143,3 +143,9 @@ def set_label(
     label.source, label.confidence, label.method = source, confidence, method
     label.answer_ids = [answer.id for answer in answers]
     entry.label = label
+
+
+def entry_counts(session: Session) -> Iterable[tuple[Stage, str, Role, int]]:
+    """By stage, question and role, as their index has them."""
+    keys = Entry.stage, Entry.question, Entry.role
+    return session.execute(select(*keys, func.count()).group_by(*keys))

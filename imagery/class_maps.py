@@ -11,7 +11,7 @@ from imagery.grid import Window
 from imagery.masks import NODATA, Mask, MaskFile
 from imagery.raster import Placed, open_raster
 
-MAX_CLASSES = 64
+MOST_CLASSES = 64
 """Higher values are more likely the soft edges of a 0/255 mask than class numbers."""
 
 WINDOW = 2048
@@ -28,11 +28,11 @@ class ClassMapFile(MaskFile):
                 f"{raster.name} has several colours. Save it as one band of class numbers."
             )
         values = np.where(valid, bands[0].astype(np.float32), NODATA)
-        is_class = (values >= 0) & (values < MAX_CLASSES) & (values == np.floor(values))
+        is_class = (values >= 0) & (values < MOST_CLASSES) & (values == np.floor(values))
         if (strays := values[~is_class & (values != NODATA)]).size:
             raise ImageryError(
                 f"{raster.name} holds the value {strays.min():g}. Save masks as 0 and 255, without "
-                f"soft edges, or as class numbers below {MAX_CLASSES}, with {NODATA} for nodata."
+                f"soft edges, or as class numbers below {MOST_CLASSES}, with {NODATA} for nodata."
             )
         return values.astype(np.uint8)
 
@@ -50,7 +50,7 @@ def class_numbers(paths: Sequence[Path]) -> set[int]:
         for _ in _windows(paths, 2):
             pass
     except ImageryError:
-        counts = sum(np.bincount(m.ravel(), minlength=256) for m in _windows(paths, MAX_CLASSES))
+        counts = sum(np.bincount(m.ravel(), minlength=256) for m in _windows(paths, MOST_CLASSES))
         return set(np.flatnonzero(counts).tolist()) - {NODATA}
     return {0, 1}
 

@@ -1,5 +1,6 @@
 """What a raster file means but does not tell GDAL: where it lies, and its fill value."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from imagery.grid import Grid
 CORNER = 4  # Pixels a side.
 FILLS = (0, -999, -9999, -32767, -32768, 32767, 65535)
 HUGE = 1e30
+# A cloud or a roof can be white too, so that takes two corners, and larger ones.
+WHITE, WHITE_CORNER = 255.0, 16
 
 
 def own_grid(source: Any) -> Grid:
@@ -49,9 +52,18 @@ def untagged_fill(source: Any) -> float | None:
     is_indexed = source.colorinterp[0] == ColorInterp.palette
     if is_tagged or is_picture or is_indexed or min(source.shape) < 2 * CORNER:
         return None
-    for top in (0, source.height - CORNER):
-        for left in (0, source.width - CORNER):
-            values = np.unique(source.read(window=Window(left, top, CORNER, CORNER))).tolist()
-            if len(values) == 1 and (values[0] in FILLS or HUGE < abs(values[0]) < np.inf):
-                return float(values[0])
-    return None
+    for value in _corner_values(source, CORNER):
+        if value in FILLS or HUGE < abs(value) < np.inf:
+            return value
+    may_be_white = source.dtypes[0] == "uint8" and min(source.shape) >= 4 * WHITE_CORNER
+    is_white = may_be_white and list(_corner_values(source, WHITE_CORNER)).count(WHITE) > 1
+    return WHITE if is_white else None
+
+
+def _corner_values(source: Any, side: int) -> Iterator[float]:
+    """Of the corners that hold only one."""
+    for top in (0, source.height - side):
+        for left in (0, source.width - side):
+            values = np.unique(source.read(window=Window(left, top, side, side)))
+            if len(values) == 1:
+                yield float(values[0])

@@ -10,6 +10,7 @@ from label_configs.errors import ConfigError
 from label_configs.text import CANNOT_TELL
 
 MOST_CLASSES = 64
+HIGHEST_CODE = 65535
 COLOURS = ("#ff00ff", "#00c8ff", "#ffb400", "#3cb44b", "#e6194b", "#4363d8", "#f58231", "#911eb4")
 PRESETS = {
     "basic": "Other #999999, Water #1f78b4, Trees #1b7837, Grass #a6d96a, Cropland #fee08b, "
@@ -54,6 +55,8 @@ class Legend:
             raise ConfigError(f"The legend has a name twice, or {CANNOT_TELL!r}. Rename it.")
         if codes and len(set(codes)) != len(names):
             raise ConfigError("Some classes have no code, or the same one. Give each its own.")
+        if max(codes, default=0) > HIGHEST_CODE:
+            raise ConfigError(f"A map cannot hold the code {max(codes)}. Use 0 to {HIGHEST_CODE}.")
         spare = cycle(COLOURS)
         return cls(names, tuple(colour or next(spare) for _, _, colour in found), tuple(codes))
 

@@ -36,21 +36,18 @@ class Paint:
         return self.classes.names
 
     def config(self) -> str:
-        root = fromstring(OutlineChange(self.brief).config())
-        is_pair, (_, task_css, controls, _, picture) = len(self.views) > 1, root
-        brush, polygon, assist, verdict, flip = controls
-        root.set("className", "change several")
-        for tool in (brush, polygon, assist):
-            controls.remove(tool)
+        root, is_pair = fromstring(OutlineChange(self.brief).config()), len(self.views) > 1
+        root.set("className", "change several" if is_pair else "change several alone")
+        unwanted = ["tool brush", "tool polygon", "unassisted"]
+        for name in unwanted if is_pair else [*unwanted, "flip", "task-css", NO_CHANGE]:
+            for attribute in ("className", "value"):
+                for parent in root.findall(f".//*[@{attribute}='{name}']/.."):
+                    parent[:] = [tag for tag in parent if tag.get(attribute) != name]
+        (controls,), (image,) = root.findall("*[@className='controls']"), root.iter("Image")
         controls.insert(0, self._tools(is_pair))
-        if not is_pair:
-            verdict[0].remove(verdict[0][0])
-            controls.remove(flip)
-            root.remove(task_css)
-            root.set("className", "change several alone")
         for tag in root.iterfind(".//*[@toName]"):
             tag.set("toName", self.views[-1])
-        picture[0].attrib |= {"name": self.views[-1], "value": f"${self.views[-1]}"}
+        image.attrib |= {"name": self.views[-1], "value": f"${self.views[-1]}"}
         return tostring(root, "unicode")
 
     def instructions(self) -> str:

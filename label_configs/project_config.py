@@ -9,6 +9,7 @@ import numpy as np
 
 from label_configs.drawing import OBJECT, draw
 from label_configs.errors import ConfigError, ResultError
+from label_configs.legend import MOST_CLASSES
 from label_configs.prompts import Prompt
 from label_configs.question import Question
 from label_configs.results import Mask, Result, Shape, Tool, parse, ticks_of
@@ -18,7 +19,6 @@ from label_configs.tracing import Pen, trace
 DRAWING = "drawing"
 BACKGROUND = "background"
 PRELABEL_ID = "terraloop"
-MOST_CLASSES = 64
 MOST_CHOICES = 255
 MOST_TICKS = 6  # Each combination of a multiple choice is a class.
 UNNAMED_FIELD = "$undefined$"  # Where a file that was uploaded before the config lands.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imagery.class_maps import MAX_CLASSES, count_classes, open_labels
+from imagery.class_maps import MOST_CLASSES, count_classes, open_labels
 from imagery.masks import NODATA
 from imagery.matching import match
 from imagery.scene import open_scene
@@ -51,10 +51,10 @@ class Dataset:
         names: dict[str, str] = {}
         for name in (*_exported_legend(splits["train"].parent), *own):
             names.setdefault(class_folder(name).lower(), name)
-        if not 2 <= len(found["train"]) <= len(names) <= MAX_CLASSES:
+        if not 2 <= len(found["train"]) <= len(names) <= MOST_CLASSES:
             raise ModelError(
                 f"{splits['train']} is not laid out for training. Give it the folders A, B and "
-                f"label, or one folder of chips for each of 2 to {MAX_CLASSES} classes."
+                f"label, or one folder of chips for each of 2 to {MOST_CLASSES} classes."
             )
         folders = {name: list(classes.values()) for name, classes in found.items()}
         return cls(folders, len(names), tuple(names.values()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import tee
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ml_backend.prediction import Prediction
 from ml_backend.progress import Progress, part_of
 from ml_backend.recipe import VOTERS, Record
 from ml_backend.training import train
-from ml_backend.validation import Trial
+from ml_backend.validation import Trial, new_to
 
 TIE_BREAK = 0.5  # Of one vote: the say of the mean probability.
 
@@ -71,7 +72,9 @@ def train_fusion(lesson: Lesson, progress: Progress) -> FusedModel:
         members.append(train(own, part_of(progress, index, len(VOTERS))))
     for checkpoint in filter(None, checkpoints):
         checkpoint.unlink()
-    record = members[0].record.model_copy(update={"recipe": recipe, "scores": None})
+    optimism = fmean(member.record.optimism for member in members)
+    record = members[0].record.model_copy(update={"recipe": recipe, "optimism": optimism})
     model = FusedModel(members, record)
-    scores = Trial.of(model, lesson.validation).scores if lesson.validation else None
+    validation = new_to(members, lesson.validation)
+    scores = Trial.of(model, validation).scores if validation else None
     return replace(model, record=record.model_copy(update={"scores": scores}))

@@ -1,6 +1,7 @@
 """The backend's addresses and credentials, for those who are to call it."""
 
 import hmac
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,12 +26,12 @@ class Credentials:
 class Links:
     browser_url: str
     studio_url: str  # The backend as Label Studio reaches it.
-    signing_key: str = field(repr=False)
+    signed: Callable[[str], str] = field(repr=False)  # Gives the secret for a purpose.
 
     @property
     def credentials(self) -> Credentials:
         """For basic authentication. The name tells this backend from another Terraloop's."""
-        return Credentials(f"terraloop-{self._signed('user')[:6]}", self._signed("password")[:32])
+        return Credentials(f"terraloop-{self.signed('user')[:6]}", self.signed("password")[:32])
 
     @property
     def assistant(self) -> str:
@@ -50,7 +51,4 @@ class Links:
 
     def webhook_headers(self, hook: Hook, number: int) -> dict[str, str]:
         """Any member can read a webhook's headers, so each one opens nothing but its own route."""
-        return {"Authorization": f"Bearer {self._signed(f'{hook} {number}')}"}
-
-    def _signed(self, text: str) -> str:
-        return hmac.digest(self.signing_key.encode(), text.encode(), "sha256").hex()
+        return {"Authorization": f"Bearer {self.signed(f'{hook} {number}')}"}

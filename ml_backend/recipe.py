@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from safetensors import safe_open
 
-from imagery.class_maps import MAX_CLASSES
+from imagery.class_maps import MOST_CLASSES
 from ml_backend.errors import ModelError
 from quality_plugins.accuracy import Accuracy
 
@@ -23,7 +23,7 @@ METADATA_KEY = "terraloop"  # In a model's file.
 class Recipe(BaseModel, frozen=True):
     network: str = LIGHT
     encoder: str = ENCODER
-    classes: Annotated[int, Field(ge=2, le=MAX_CLASSES)] = 2
+    classes: Annotated[int, Field(ge=2, le=MOST_CLASSES)] = 2
     seconds: float = 120
     steps: int = 0  # If set, the budget in place of `seconds`.
     seed: int | None = None
@@ -78,6 +78,12 @@ class Record(BaseModel, frozen=True):
     data: str = ""  # A digest of the training tiles, their labels and their weights.
     curve: tuple[Point, ...] = ()
     scores: Accuracy | None = None  # On validation.
+    optimism: float = 0  # How much of that F1 comes of tuning the threshold on the same tiles.
+    seen: tuple[str, ...] = ()  # The fingerprints of all that it and its forebears learned from.
+
+    @property
+    def validation_f1(self) -> float | None:
+        return self.scores.f1 - self.optimism if self.scores else None
 
     @classmethod
     def read(cls, path: Path) -> "Record":

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,11 @@ class Sample:
             return cls(pixels, mask, weight)
         return cls(pixels, np.where(pixels.valid, mask, np.uint8(NODATA)), weight)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of its imagery, whichever file that came from."""
+        return hashlib.sha256(self.pixels.bands.tobytes()).hexdigest()[:12]
+
 
 def count_with_objects(samples: Iterable[Sample]) -> int:
     return sum(has_objects(sample.mask) for sample in samples)
@@ -31,6 +37,5 @@ def count_with_objects(samples: Iterable[Sample]) -> int:
 def digest(samples: Iterable[Sample]) -> str:
     hashed = hashlib.sha256()
     for sample in samples:
-        for array in (sample.pixels.bands, sample.mask, np.float64(sample.weight)):
-            hashed.update(array.tobytes())
+        hashed.update(f"{sample.fingerprint} {sample.weight}".encode() + sample.mask.tobytes())
     return hashed.hexdigest()[:16]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
@@ -20,7 +21,7 @@ from ml_backend.progress import Progress, quietly
 from ml_backend.recipe import FAST, Point, Record
 from ml_backend.samples import Sample, count_with_objects, digest
 from ml_backend.scaling import Scaling, Shrink, fitting_shrink, is_upright
-from ml_backend.validation import Trial
+from ml_backend.validation import Trial, new_to
 
 SMALLEST_BATCH, LARGEST_BATCH = 8, 64
 CROPS_A_LANE = {"cpu": 4, "cuda": 64}
@@ -45,15 +46,18 @@ def train(lesson: Lesson, progress: Progress = quietly) -> SegmentationModel:
         device=model.device.type,
         batch=sum(_shares(model)),
         training_tiles=len(lesson.training),
-        validation_tiles=len(lesson.validation),
         data=data,
         legend=tuple(lesson.legend),
+        seen=tuple(sorted({*model.record.seen, *(s.fingerprint for s in lesson.training)})),
     )
+    lesson = replace(lesson, validation=new_to([model], lesson.validation))
+    model = model.recorded(validation_tiles=len(lesson.validation))
     model = _fit(model, lesson, rng, progress)
     model.network.eval()
-    model = model.described(calibration=calibrate(model, lesson.validation))
+    calibration, optimism = calibrate(model, lesson.validation)
+    model = model.described(calibration=calibration)
     scores = Trial.of(model, lesson.validation).scores if lesson.validation else None
-    return model.recorded(scores=scores)
+    return model.recorded(scores=scores, optimism=optimism)
 
 
 def _fit(
@@ -149,7 +153,10 @@ def _begun(lesson: Lesson) -> SegmentationModel:
     if not (is_alike and isinstance(start, SegmentationModel)):
         scaling = Scaling.fit(lesson.training, shrink)
         return SegmentationModel.pretrained(Description(record=record, scaling=scaling))
-    scaling = start.description.scaling
+    scaling, record = (
+        start.description.scaling,
+        Record(recipe=lesson.recipe, seen=start.record.seen),
+    )
     if len(lesson.training) >= start.record.training_tiles:  # A few tiles do not overrule many.
         scaling = scaling.model_copy(
             update={"shrink": shrink, "is_upright": is_upright(lesson.training)}

@@ -1,6 +1,6 @@
 """Judging models on labelled tiles that they were not trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +75,12 @@ class Trial:
         hits = draws @ (2 * self.counts[:, 1:, 1:].trace(axis1=1, axis2=2))
         marked = draws @ (self.counts[:, 1:].sum((1, 2)) + self.counts[:, :, 1:].sum((1, 2)))
         return np.where(marked > 0, hits / np.maximum(marked, 1), 1.0)
+
+
+def new_to(models: Iterable[Model], samples: Sequence[Sample]) -> list[Sample]:
+    """Those that none of them has learned from, as one that was trained elsewhere may have."""
+    seen = {fingerprint for model in models for fingerprint in model.record.seen}
+    return [sample for sample in samples if sample.fingerprint not in seen]
 
 
 def can_tell(samples: Sequence[Sample]) -> bool:

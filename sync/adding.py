@@ -1,39 +1,32 @@
 """Adding imagery and masks to a campaign of any kind."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
-from imagery.acquisition import Address
 from ml_backend.progress import Progress, quietly
 from sync import intake
-from sync.chips import intake as chips
+from sync.addition import Addition, Sampling
 from sync.errors import SyncError
 from sync.loop import Loop
 
-AS_THEY_ARE = chips.Sampling()
 
-
-def add(
-    loop: Loop,
-    sources: Sequence[Address],
-    gold: Path | None = None,
-    labels: Path | None = None,
-    aoi: Path | None = None,
-    tile_size: int | None = None,
-    sampling: chips.Sampling = AS_THEY_ARE,
-    progress: Progress = quietly,
-) -> intake.Added | chips.AddedChips:
-    if loop.campaign.home is not loop.campaign:
+def add(loop: Loop, asked: Addition, progress: Progress = quietly) -> dict[str, Any]:
+    """Gives how much of what was added."""
+    if loop.campaign.project:
         raise SyncError(
             "A project's imagery is its tasks: import more in Label Studio. For gold, run "
             "`terraloop attach ID --gold MASKS`."
         )
-    if not sources and (sampling.prior or sampling.points or not (gold or labels)):
+    has_places, has_masks = (
+        asked.sampling.prior or asked.sampling.points,
+        asked.gold or asked.labels,
+    )
+    if not asked.sources and (has_places or not has_masks):
         raise SyncError("There is nothing to add. Give imagery, or masks for what is in already.")
-    if loop.kind.verifies:
-        if aoi or tile_size:
-            raise SyncError("For chips, use --regions for --aoi, and chips.metres for --tile-size.")
-        return chips.add(loop, sources, sampling, gold, labels, progress)
-    if sampling != AS_THEY_ARE:
+    return (loop.kind.add or _as_tiles)(loop, asked, progress)
+
+
+def _as_tiles(loop: Loop, asked: Addition, progress: Progress) -> dict[str, Any]:
+    if asked.sampling != Sampling():
         raise SyncError("That option is for chips. Make such a campaign with `init --kind chips`.")
-    return intake.add(loop, sources, gold, labels, tile_size, progress, aoi)
+    masks = asked.gold, asked.labels
+    return vars(intake.add(loop, asked.sources, *masks, asked.tile_size, progress, asked.aoi))

@@ -54,7 +54,7 @@ def review(loop: Loop, session: Session, entry: Entry) -> None:
 def reopen(loop: Loop, session: Session, entry: Entry) -> None:
     """Ask one more person. A given label is dropped, and an expert's becomes one vote."""
     _check_not_gold(entry)
-    if loop.campaign.home is not loop.campaign and entry.question != loop.kind.learned.name:
+    if loop.campaign.project and entry.question != loop.kind.learned.name:
         raise SyncError(f"A task is reopened as a whole. Reopen its {loop.kind.learned.name}.")
     _appeal(session, entry, Appeal.ANSWER)
 

@@ -61,7 +61,7 @@ def review(loop: Loop, *, force: bool = False) -> bool:
         for person in queries.annotators(session):
             rounds = last.people.get(person.id, Conduct()).rounds
             new_rounds = max(answers.get(person.id, 0) // ROUND - rounds, 0)
-            if new_rounds and not loop.kind.verifies:  # There, feedback gives the points.
+            if new_rounds and not loop.kind.rules_of(loop.kind.learned.name).tells_verdicts:
                 skill = person.skills.get(loop.kind.learned.name, UNMEASURED)
                 person.points += new_rounds * ROUND * round(10 * skill)
             with_others, with_self = kappas.get(person.id, (None, None))

@@ -6,7 +6,6 @@ campaign of any size. Whatever else has changed is found by the next sweep.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
@@ -113,7 +112,7 @@ class _Turns:
             if tidies:
                 request_gold(loop, session)
 
-            at_work = AtWork(channel.now() - timedelta(minutes=loop.settings.queues.idle_minutes))
+            at_work = AtWork.at(channel.now(), loop.settings)
             # Only just after a pull do we know what is on a person's screen.
             seen = {q for q in pulled if q in at_work and q.question == loop.kind.learned.name}
             if woken and self.revisions > 1:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from campaign.queries import set_label
 from campaign.schema import Entry
 from campaign.states import Role, Source, Stage, Staleness
+from imagery.mask_dates import in_place
 from imagery.masks import NODATA, Mask, has_objects
 from imagery.scene import open_scene
 from ml_backend.samples import Sample
@@ -42,9 +43,10 @@ def read_given(loop: Loop, path: Path, entries: Sequence[Entry]) -> Iterator[Giv
     """For each of one scene's entries of which the mask labels some ground."""
     dates = acquisitions_of(loop, entries[0].tile.scene)
     with open_scene(dates) as scene, loop.kind.open_mask(path, scene, loop.kind.classes) as file:
-        for entry in entries:
-            window = window_of(entry.tile)
-            mask = file.read(window)
+        windows = [window_of(entry.tile) for entry in entries]
+        placed = in_place(file, scene, windows)
+        for entry, window in zip(entries, windows, strict=True):
+            mask = placed.read(window)
             if entry.tile.has_gaps and (mask != NODATA).any():
                 mask = Sample.of(scene.read(window), mask).mask
             if (mask != NODATA).any():

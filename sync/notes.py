@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from campaign import facts, queries, schema
+from campaign import facts, queries
 from campaign.folder import Campaign
 from campaign.schema import ProjectTask
 from campaign.states import Role, Stage
@@ -35,26 +35,24 @@ def notes(
     session: Session, campaign: Campaign, tiles: Tiles, team: Sequence[AnnotatorStatus]
 ) -> Iterator[Note]:
     yield from problems(session)
-    if campaign.home is not campaign:
+    if campaign.project:
         yield from _project_notes(session, campaign, tiles)
     elif queries.has_imagery(session) or not campaign.projects():
         yield from _queue_notes(session, kind_of(campaign).learned.name, tiles, team)
 
 
-def problems(session: Session, job: str = "%") -> Iterator[Note]:
+def problems(session: Session, only: str | None = None) -> Iterator[Note]:
     """The background jobs that are failing now."""
-    stored = select(schema.Fact).where(schema.Fact.name.like(facts.problem(job).name))
-    for problem in session.scalars(stored):
-        name = problem.name.partition(":")[2]
-        if problem.value and name == deletions.NAME:
-            yield Note("deletion", problem.value)
-        elif problem.value:
-            yield Note("failure", f"{name.capitalize()} failed: {problem.value}")
+    for job, problem in facts.problems(session).items():
+        if problem and job == deletions.NAME and not only:
+            yield Note("deletion", problem)
+        elif problem and only in (job, None):
+            yield Note("failure", f"{job.capitalize()} failed: {problem}")
 
 
 def _project_notes(session: Session, campaign: Campaign, tiles: Tiles) -> Iterator[Note]:
     with campaign.home.session() as home:
-        yield from problems(home, f"project {facts.PROJECT.get(session).id}")
+        yield from problems(home, f"project {campaign.project}")
     failed = select(ProjectTask.problem, func.min(ProjectTask.id), func.count())
     by_cause = failed.where(ProjectTask.problem.is_not(None)).group_by(ProjectTask.problem)
     for cause, first, count in session.execute(by_cause.order_by(func.count().desc()).limit(5)):

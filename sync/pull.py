@@ -6,10 +6,8 @@ from sqlalchemy.orm import Session
 from campaign.queries import OUTSTANDING
 from campaign.schema import Assignment, Queue
 from campaign.states import Delivery, Purpose
-from label_configs.verify import ANY_PILE, chosen_pile
 from sync import deletions
 from sync.channels.protocol import Channel, Collected, Submission, Task
-from sync.dispatch import IN_HAND, withdraw_later
 from sync.errors import ChannelError
 from sync.loop import Loop
 from sync.revisions import record
@@ -42,7 +40,8 @@ def pull(
             is_new = assignment.delivery != Delivery.ANSWERED
             revisions += record(loop, session, assignment, task, channel.now())
             for submission in task.submissions if is_new else ():
-                _note_habits(loop, session, queue, submission)
+                _note_pace(queue, submission)
+                loop.kind.rules_of(queue.question).answered(session, queue, submission.result)
             found.append((task, assignment))
     retracted = deletions.judge(session, channel.now(), _name(queue), queue)
 
@@ -105,18 +104,7 @@ def _answered_in_front(channel: Channel, address: str, front: list[str]) -> list
     return answered if len(answered) < len(front) else []
 
 
-def _note_habits(loop: Loop, session: Session, queue: Queue, submission: Submission) -> None:
-    """How quick its owner is, and which pile they want."""
+def _note_pace(queue: Queue, submission: Submission) -> None:
     if submission.seconds:
         earlier = queue.seconds or submission.seconds
         queue.seconds = earlier + PACE_WEIGHT * (submission.seconds - earlier)
-    if loop.kind.verifies and (chosen := chosen_pile(submission.result)):
-        pile = None if chosen == ANY_PILE else chosen[:255]
-        if pile != queue.pile:
-            queue.pile = pile
-            waiting = select(Assignment).filter_by(queue_id=queue.id, delivery=Delivery.WAITING)
-            for assignment in session.scalars(
-                waiting.order_by(Assignment.id).offset(IN_HAND)
-            ).all():
-                if assignment.purpose != Purpose.CARD:
-                    withdraw_later(assignment)

@@ -11,6 +11,7 @@ from campaign import facts, queries
 from campaign.project import Training
 from campaign.schema import Entry, Label, Version
 from campaign.states import Role, Source, Stage
+from imagery.masks import has_objects
 from ml_backend.learner import Lesson
 from ml_backend.progress import Progress, part_of, quietly
 from ml_backend.recipe import Recipe
@@ -44,11 +45,15 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
             live = _live_to_go_on_from(loop, session)
             validation = validation_samples(loop, session)
             committee = {} if facts.ENDED.get(session) else loop.committee
+            saving = None if can_tell(validation) else _saving_of(loop, live, training)
+            # A team that brings its labels may add no more until it has seen the model draw.
+            is_unproven = saving is None and not can_tell(validation)
+            kept_back = _keep_back(training) if is_unproven else []
             version = Version(
                 started_from=live.id if live else None,
                 training_tiles=len(training),
                 labels={entry.tile.name: entry.label.serial for entry in training if entry.label},
-                saving=None if can_tell(validation) else _saving_of(loop, live, training),
+                saving=saving,
             )
 
         checkpoint = campaign.model_path(f"unfinished/from-{version.started_from or 0}")
@@ -62,9 +67,8 @@ def retrain(loop: Loop, *, force: bool = False, progress: Progress = quietly) ->
             member = _lesson_for_member(lesson, network, path)
             loop.kind.learner.train(member, part_of(progress, index, parts)).save(path)
 
-        if version.saving is None and any(entry.inherited for entry in training):
-            # A team that brings its labels may add no more until it has seen the model draw.
-            version.saving = Trial.of(model, lesson.training[:MOST_UNSEEN]).saving
+        if kept_back:
+            version.saving = Trial.of(model, kept_back).saving
         is_best = versions.judge(loop, model, version, validation)
         with campaign.lock(SYNC_LOCK), campaign.session() as session:
             versions.store(loop, session, model, version, is_best, ranking)
@@ -106,6 +110,16 @@ def _saving_of(loop: Loop, live: Version | None, training: Mapping[Entry, Sample
     if not can_tell(unseen[:MOST_UNSEEN]):
         return live.saving
     return Trial.of(loop.model(live.id), unseen[:MOST_UNSEEN]).saving
+
+
+def _keep_back(training: dict[Entry, Sample]) -> list[Sample]:
+    """Take out a fourth of a team's earlier labels, to try the model on. The next learns them."""
+    theirs = [entry for entry in training if entry.inherited]
+    drawn = [entry for entry in theirs if has_objects(training[entry].mask)]
+    if len(drawn) < 2:
+        return []
+    empty = [entry for entry in theirs if not has_objects(training[entry].mask)]
+    return [training.pop(entry) for entry in (*drawn, *empty)[: 4 * MOST_UNSEEN : 4]]
 
 
 def _lesson_for_member(lesson: Lesson, network: str, path: Path) -> Lesson:

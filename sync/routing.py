@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session, joinedload
 
 from campaign import queries
 from campaign.schema import Annotator, Answer, Assignment, Entry, Queue
+from campaign.settings import Settings
 from campaign.states import Outcome, Purpose, Role, Stage
 from sync.loop import Loop
 from sync.overlap import answers_at_once
@@ -32,6 +33,10 @@ class AtWork:
     """The queues whose owners may work, and are not idle."""
 
     since: datetime
+
+    @classmethod
+    def at(cls, now: datetime, settings: Settings) -> "AtWork":
+        return cls(now - timedelta(minutes=settings.queues.idle_minutes))
 
     def __contains__(self, queue: Queue) -> bool:
         return queue.annotator.working and queue.last_active > self.since

@@ -90,8 +90,7 @@ class _Sharing:
         self._queue = redis_queue(campaign, QUEUE)
         # Huey knows a task by its name and its module, so this stands for `help_with`.
         self._task = self._queue.task(name=QUEUE)(lambda: None)
-        project = 0 if campaign.home is campaign else int(campaign.folder.name)
-        self._about = project, type(job).__name__, job.model_dump(mode="json")
+        self._about = campaign.project, type(job).__name__, job.model_dump(mode="json")
         self._slowest = self._rested_at = 0.0
 
     def of(self, chunks: Iterable[Chunk]) -> Iterator[Arrays]:

@@ -48,7 +48,7 @@ def status(session: Session, campaign: Campaign) -> Status:
     if campaign.projects():
         found.append("`terraloop --project ID status` shows one project.")
     served = [Campaign(campaign.project_folder(number)) for number in campaign.projects()]
-    projects = list(map(_project, served if campaign.home is campaign else [campaign]))
+    projects = list(map(_project, [campaign] if campaign.project else served))
     return Status(projects, tiles, answers, team, *learning, found)
 
 
@@ -62,16 +62,14 @@ def tile_counts(
     def add(question: str, role: Role, column: str, count: int) -> None:
         if question == main:
             tiles[role][column] += count
-        elif campaign.home is campaign:  # A project's questions are all on the same tasks.
+        elif not campaign.project:  # A project's questions are all on the same tasks.
             tiles.setdefault(question, dict.fromkeys(columns, 0))[column] += count
 
-    keys = Entry.stage, Entry.question, Entry.role
-    for stage, question, role, count in session.execute(
-        select(*keys, func.count()).group_by(*keys)
-    ):
+    for stage, question, role, count in queries.entry_counts(session):
         add(question, role, stage, count)
         add(question, role, "all", count)
-    labelled = select(*keys[1:], func.count()).select_from(Label).join(Entry).group_by(*keys[1:])
+    keys = Entry.question, Entry.role
+    labelled = select(*keys, func.count()).select_from(Label).join(Entry).group_by(*keys)
     for question, role, count in session.execute(labelled) if with_labels else ():
         add(question, role, "labelled", count)
     return tiles

@@ -16,7 +16,7 @@ from campaign.states import Promotion
 from imagery.scene import Layout
 from ml_backend.learner import Model
 from ml_backend.samples import Sample
-from ml_backend.validation import TILES_WITH_CHANGE, Difference, Trial, can_tell
+from ml_backend.validation import TILES_WITH_CHANGE, Difference, Trial, can_tell, new_to
 from quality_plugins.accuracy import Accuracy
 from sync.errors import SyncError
 from sync.loop import SYNC_LOCK, TRAINING_LOCK, Loop
@@ -42,18 +42,17 @@ def judge(loop: Loop, model: Model, version: Version, validation: Sequence[Sampl
     with loop.campaign.session() as session:
         best = session.get(Version, facts.BEST_VERSION.get(session))
         half = _with_half_the_labels(loop, session, version)
-    version.added_at, version.record = datetime.now(UTC), model.record.model_dump(mode="json")
+    rivals = {other.id: loop.model(other.id) for other in (best, half) if other and validation}
+    validation = new_to([model, *rivals.values()], validation)
+    version.added_at = datetime.now(UTC)
+    version.record = model.record.model_dump(mode="json", exclude={"seen"})
     version.validation_tiles, version.promotion = len(validation), Promotion.UNVALIDATED
     is_best = best is None or best.promotion == Promotion.UNVALIDATED
     if can_tell(validation):
         ours = Trial.of(model, validation)
-        version.promotion, version.f1, version.saving = (
-            Promotion.PASSED,
-            ours.scores.f1,
-            ours.saving,
-        )
-        rivals = {other.id for other in (best, half) if other}
-        leads = {number: ours.less(Trial.of(loop.model(number), validation)) for number in rivals}
+        version.promotion, version.saving = Promotion.PASSED, ours.saving
+        version.f1 = ours.scores.f1 - (0 if version.imported_from else model.record.optimism)
+        leads = {n: ours.less(Trial.of(rival, validation)) for n, rival in rivals.items()}
         if best and leads[best.id].high < 0:
             version.promotion = Promotion.WORSE
         is_best = best is None or leads[best.id].f1 >= 0
@@ -109,13 +108,14 @@ def compare(loop: Loop, first: int, second: int | None) -> Comparison:
     """Two versions on today's validation labels. The second is the live one if not given."""
     with loop.campaign.session() as session:
         first, second = (_with_weights(loop, session, each) for each in (first, second))
-        validation = validation_samples(loop, session)
+        models = {number: loop.model(number) for number in (first, second)}
+        validation = new_to(models.values(), validation_samples(loop, session))
     if not can_tell(validation):
         raise SyncError(
             f"Fewer than {TILES_WITH_CHANGE} validation tiles hold any change so far. "
             "Compare once more are labelled."
         )
-    trials = {number: Trial.of(loop.model(number), validation) for number in (first, second)}
+    trials = {number: Trial.of(model, validation) for number, model in models.items()}
     return Comparison(
         len(validation),
         {number: trial.scores for number, trial in trials.items()},

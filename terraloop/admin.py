@@ -63,9 +63,8 @@ class Admin:
     def did(self, text: str) -> str:
         """Log it, and wake the jobs to follow it."""
         campaign = self.loop.campaign
-        is_project = campaign.home is not campaign
         with campaign.home.session() as session:
-            where = f"Project {campaign.folder.name}: " * is_project
+            where = f"Project {campaign.project}: " if campaign.project else ""
             note(session, Topic.ACTION, self.name, where + text, self.address)
         wake_sync(campaign)
         return text

@@ -19,6 +19,7 @@ from imagery.scene import Layout
 from label_configs.legend import Legend
 from ml_backend.progress import Progress, quietly
 from sync import holdout
+from sync.addition import Sampling
 from sync.chips import cutting, spots, truth
 from sync.chips.proposals import propose
 from sync.chips.spots import Spot, Strata
@@ -27,18 +28,6 @@ from sync.kinds.kind import EXPERT
 from sync.loop import SYNC_LOCK, Loop
 from sync.new_rows import NewRows
 from sync.tiles import acquisitions_of
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """With neither a prior map nor points, the imagery is chips already."""
-
-    prior: Path | None = None
-    count: int = 1000
-    regions: Path | None = None
-    points: Path | None = None
-    for_experts: bool = False
-    layers: Sequence[Address] = ()
 
 
 @dataclass(frozen=True)

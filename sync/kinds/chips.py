@@ -1,13 +1,19 @@
 """Chips: the crowd checks a proposed class, and experts choose from a finer legend."""
 
+from typing import Any
+
 from campaign.folder import Campaign
 from label_configs.choose import Choose
 from label_configs.legend import Legend
 from label_configs.verify import Verify
+from ml_backend.progress import Progress
 from ml_backend.segmentation import Segmentation
-from sync.chips import results
+from sync.addition import Addition
+from sync.chips import intake, results
 from sync.chips.rules import ChipRules, CrowdRules
+from sync.errors import SyncError
 from sync.kinds.kind import EXPERT, Kind, no_scenes
+from sync.loop import Loop
 
 DEFAULTS = {
     "brief": "Judge what covers more than half of the chip.",
@@ -37,8 +43,15 @@ def kind(campaign: Campaign) -> Kind:
         legend,
         no_scenes("Chips are cut by `sync.chips.intake.add`."),
         Segmentation(),
-        rules={expert.name: panel, crowd.name: CrowdRules()},
+        rules={expert.name: panel, crowd.name: CrowdRules(tells_verdicts=True)},
         expert_legend=detailed,
+        add=_add,
         table=lambda loop, _: results.features(loop),
         inputs=("imagery", "gold", "labels", "points", "map"),
     )
+
+
+def _add(loop: Loop, asked: Addition, progress: Progress) -> dict[str, Any]:
+    if asked.aoi or asked.tile_size:
+        raise SyncError("For chips, use --regions for --aoi, and chips.metres for --tile-size.")
+    return vars(intake.add(loop, asked.sources, asked.sampling, asked.gold, asked.labels, progress))

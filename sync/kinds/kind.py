@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from imagery.acquisition import Acquisition, Address
 from imagery.any_mask import AnyMask, open_any_mask
@@ -14,7 +14,6 @@ from imagery.scene import Readable, open_scene
 from label_configs.choose import Choose
 from label_configs.legend import MOST_CLASSES, Legend
 from label_configs.question import Form, Outline, Question
-from label_configs.verify import Verify
 from ml_backend.learner import Learner
 from ml_backend.progress import Progress
 from sync.errors import SyncError
@@ -22,6 +21,7 @@ from sync.kinds.rules import ORDINARY, Rules
 
 if TYPE_CHECKING:
     from imagery.features import Feature
+    from sync.addition import Addition
     from sync.loop import Loop
 
 # Questions that have jobs of their own, for any kind that asks them.
@@ -47,6 +47,8 @@ class Kind:
     tile_size: int | None = None
     """In place of the setting."""
     expert_legend: Legend | None = None
+    add: "Callable[[Loop, Addition, Progress], dict[str, Any]] | None" = None
+    """In place of cutting scenes into tiles. It gives how much of what was added."""
     table: "Callable[[Loop, Progress], list[Feature]] | None" = None
     """Its results as rows, which are then exported in place of polygons."""
     inputs: tuple[str, ...] = ("imagery", "gold", "labels", "aoi")
@@ -60,11 +62,6 @@ class Kind:
     def legends(self) -> dict[str, list[str]]:
         """All that stored labels go by."""
         return {"model": list(self.classes.names), EXPERT: list(self.expert_classes.names)}
-
-    @property
-    def verifies(self) -> bool:
-        """Whether its labels say yes or no to a class that each entry proposes."""
-        return isinstance(self.learned, Verify)
 
     @property
     def learned(self) -> Question:

@@ -22,6 +22,8 @@ class Rules:
     """Only experts are asked, and a label needs more than half of them."""
     is_sample: bool = False
     """It measures the map. So it goes on after the campaign has ended, until it is replaced."""
+    tells_verdicts: bool = False
+    """People learn how they did on each gold tile, and win their points by that."""
 
     def admits(self, person: Annotator) -> bool:
         return person.expert or not self.is_panel
@@ -31,6 +33,9 @@ class Rules:
 
     def tidy(self, loop: "Loop", session: Session) -> None:
         """Once in each sweep, so it may read the whole pool."""
+
+    def answered(self, session: Session, queue: Queue, result: object) -> None:
+        """After a new answer is pulled."""
 
     def merged(self, loop: "Loop", session: Session, entry: Entry) -> None:
         """After one of its entries is merged."""

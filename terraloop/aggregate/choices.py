@@ -16,7 +16,7 @@ from terraloop.aggregate.report import Annotator, Report
 from terraloop.aggregate.spelling import one_spelling_each
 from terraloop.errors import UsageError
 
-MAX_CLASSES = 1000
+MOST_CLASSES = 1000
 
 
 def merge_choices(answers: ChoiceAnswers, method: str, output: Path) -> Report:
@@ -77,10 +77,10 @@ def _votes(answers: ChoiceAnswers) -> tuple[Votes, list[str]]:
             f"{some(sorted(said))}. Spell them the same way."
         )
     classes = sorted({*said, *gold.values()}, key=_in_natural_order)
-    if len(classes) > MAX_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise UsageError(
             f"There are {len(classes)} different labels, such as {some(classes)}. Check that the "
-            f"label column holds choices from at most {MAX_CLASSES} classes, not free text."
+            f"label column holds choices from at most {MOST_CLASSES} classes, not free text."
         )
     index = {name: number for number, name in enumerate(classes)}
     labels = [index[label] for label in answers.labels]

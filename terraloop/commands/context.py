@@ -50,7 +50,7 @@ def open_campaign(context: typer.Context) -> "Campaign":
 
     campaign, number = Campaign(context.obj.folder), context.obj.project
     projects = campaign.home.projects()
-    if number is None and len(projects) == 1 and campaign.home is campaign:
+    if number is None and len(projects) == 1 and not campaign.project:
         with campaign.session() as session:
             number = None if queries.has_imagery(session) else projects[0]
     if number is None:

@@ -1,6 +1,5 @@
 """`init` and `add`: a campaign's way in."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -64,28 +63,29 @@ def add(
     """Add imagery. It is read where it lies, so keep it there. Masks alone are for what is in."""
     from imagery.acquisition import shown
     from sync import adding
-    from sync.chips.intake import AddedChips, Sampling
+    from sync.addition import Addition, Sampling
     from terraloop.admin import Admin
 
     loop = open_loop(context) if context.obj.project else open_home(context)
     how = Sampling(prior, count, regions, points, experts, tuple(layer or ()))
     with progress_bar("Reading imagery") as progress:
-        added = adding.add(loop, imagery or (), gold, labels, aoi, tile_size, how, progress)
+        added = adding.add(
+            loop, Addition(imagery or (), gold, labels, aoi, tile_size, how), progress
+        )
     Admin(loop).did(
         f"Added {', '.join(map(shown, filter(None, [*(imagery or ()), gold, labels])))}."
     )
-    figures = asdict(added)
-    print_figures({name: n for name, n in figures.items() if as_json or name != "shifts"}, as_json)
-    if isinstance(added, AddedChips):
+    print_figures({name: n for name, n in added.items() if as_json or name != "shifts"}, as_json)
+    if "scenes" not in added:
         return
     if not as_json:
-        print_shifts(added.shifts)
+        print_shifts(added["shifts"])
     notes = console(stderr=True)
-    if imagery and not added.scenes:
+    if imagery and not added["scenes"]:
         notes.print(
             "These scenes were added before. To cut them differently, start a new campaign."
         )
-    if gold and not added.gold:
+    if gold and not added["gold"]:
         notes.print(
             "No more tiles became gold. It is limited to imagery.gold_share of the pool, so add "
             "more imagery or raise that share, and give the masks again."

@@ -24,7 +24,7 @@ def database(
 
     if to_server and to_file:
         raise UsageError("--to-server and --to-file are opposites. Give one.")
-    home = Campaign(context.obj.folder).home
+    home = Campaign(context.obj.folder, may_be_copy=to_file).home
     if to_server:
         if not (url := named_url()):
             raise UsageError(f"Set {URL_VARIABLE} to the URL of an empty database.")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None) -> None:
     """Start the backend, the workers and Label Studio, and print the invite link."""
-    from campaign.folder import Campaign
+    from campaign.folder import SECRETS_FILE, Campaign
     from campaign.servers import named_url
     from campaign.settings import Settings
     from terraloop.serving.embedded_studio import OWNER
@@ -38,7 +38,7 @@ def up(context: typer.Context, port: Port = None, studio_port: StudioPort = None
         print(f"The console is at {console}. `terraloop password` prints its password.")
         print(f"Invite annotators with this link: {servers.invite_link}")
         if servers.addresses.studio_port:
-            secrets = loop.campaign.private / "secrets.json"
+            secrets = loop.campaign.private / SECRETS_FILE
             print(f"Label Studio's owner is {OWNER}, with the studio_password in {secrets}")
         print("`terraloop status` shows progress. Ctrl-C stops everything.", flush=True)
         servers.supervisor.watch()

@@ -68,7 +68,7 @@ def train(
         "steps": record.curve[-1].step,
         "training_tiles": record.training_tiles,
         "validation_tiles": record.validation_tiles,
-        "validation_f1": record.scores.f1 if record.scores else None,
+        "validation_f1": record.validation_f1,
     }
     print_figures(figures | ({"curve": record.model_dump()["curve"]} if as_json else {}), as_json)
 
@@ -81,13 +81,13 @@ def evaluate(
     """Score masks against the truth. Precision, recall, F1 and IoU are of every class but 0."""
     import numpy as np
 
-    from imagery.class_maps import MAX_CLASSES, WINDOW, count_classes, open_labels
+    from imagery.class_maps import MOST_CLASSES, WINDOW, count_classes, open_labels
     from imagery.masks import NODATA
     from imagery.matching import match
     from quality_plugins.accuracy import Accuracy, confusion
 
     pairs = [files.paths for files in match([truth, predicted])]
-    classes = 2 if count_classes([first for first, _ in pairs]) == 2 else MAX_CLASSES
+    classes = 2 if count_classes([first for first, _ in pairs]) == 2 else MOST_CLASSES
     counts = np.zeros((classes, classes), np.int64)
     for first, second in tracked(pairs, "Scoring"):
         with open_labels(first, classes) as true, open_labels(second, classes, true.raster) as said:

@@ -1,7 +1,6 @@
 """What an admin can ask for that takes too long for a request, and how each is done."""
 
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,12 +8,12 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from imagery.features import write_features
 from ml_backend.progress import Progress
-from sync import adding, area, intake, results
-from sync.chips.intake import Sampling
+from sync import adding, area, results
+from sync.addition import Addition, Sampling
 from sync.formats import Format
 from sync.loop import Loop
 from sync.triage import report
-from terraloop.console import uploads
+from terraloop.console import containment, uploads
 
 Figures = dict[str, Any]
 
@@ -33,6 +32,7 @@ class Add(_Errand, frozen=True):
 
     def run(self, loop: Loop, out: Path, progress: Progress) -> Figures:
         with uploads.kept(loop.campaign, self.upload) as folder:
+            containment.check(folder)
             as_site = "photos" in loop.kind.inputs
             files = {each.name: uploads.chosen(each, as_site=as_site) for each in folder.iterdir()}
             sources = [files[name] for name in uploads.IMAGERY if name in files]
@@ -40,10 +40,10 @@ class Add(_Errand, frozen=True):
                 files.get("map"), self.count, None, files.get("points"), self.experts
             )
             masks = files.get("gold"), files.get("labels"), files.get("aoi")
-            added = adding.add(loop, sources, *masks, sampling=sampling, progress=progress)
-        if isinstance(added, intake.Added) and not added.scenes:
+            added = adding.add(loop, Addition(sources, *masks, sampling=sampling), progress)
+        if added.get("scenes") == 0:
             shutil.rmtree(folder)  # Masks are stored, and these scenes were in already.
-        return {name: n for name, n in asdict(added).items() if name != "shifts"}
+        return {name: n for name, n in added.items() if name != "shifts"}
 
 
 class Export(_Errand, frozen=True):

@@ -1,10 +1,7 @@
 """The admin's password, and the tickets that stand in for it."""
 
-import secrets
-
 from itsdangerous import BadSignature, URLSafeTimedSerializer
 
-from campaign.files import write_whole
 from campaign.folder import Campaign, Secrets
 
 TICKET_SECONDS = 120
@@ -12,12 +9,12 @@ TICKET_SECONDS = 120
 
 def current(campaign: Campaign) -> str:
     """Read each time, so that a change needs no restart."""
-    return _stored(campaign).console_password
+    return Secrets.read(campaign.private).console_password
 
 
 def renew(campaign: Campaign) -> None:
-    renewed = _stored(campaign).model_copy(update={"console_password": secrets.token_urlsafe(12)})
-    write_whole(campaign.private / "secrets.json", renewed.model_dump_json(indent=2).encode())
+    renewed = {"console_password": Secrets().console_password}
+    Secrets.read(campaign.private).model_copy(update=renewed).save(campaign.private)
 
 
 def cookie_key(campaign: Campaign) -> str:
@@ -48,7 +45,3 @@ def is_ticket(campaign: Campaign, given: str) -> bool:
 
 def _tickets(campaign: Campaign) -> URLSafeTimedSerializer:
     return URLSafeTimedSerializer(campaign.secrets.signed(f"ticket {current(campaign)}"))
-
-
-def _stored(campaign: Campaign) -> Secrets:
-    return Secrets.model_validate_json((campaign.private / "secrets.json").read_bytes())

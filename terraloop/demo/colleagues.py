@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 
 from campaign import facts
+from label_configs.verify import Verify
 from sync.loop import Loop
 from sync.tiles import assigned
 from terraloop.demo.account import Account
@@ -91,7 +92,7 @@ def result_for(
         entry = assigned(session, task["data"]["key"])
     assert entry is not None
     question, mask, tile = loop.kind.learned, true_value(loop, entry, truth), entry.tile
-    if loop.kind.verifies:
+    if isinstance(question, Verify):
         is_right = rng.random() < RIGHT_ON_CHIPS.get(profile, 0)
         is_yes = mask.any() == is_right or profile not in RIGHT_ON_CHIPS
         return question.to_result(np.full_like(mask, is_yes))

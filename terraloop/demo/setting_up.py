@@ -7,6 +7,7 @@ from typing import Any
 from campaign import queries
 from ml_backend.progress import Progress
 from sync import intake
+from sync.addition import Sampling
 from sync.chips import intake as chips
 from sync.loop import Loop
 from terraloop.demo import cover, scenes, views
@@ -30,13 +31,13 @@ def fill(
 ) -> dict[str, Path]:
     """Add the imagery, of which the last is the truth. Gives each scene's truth by its name."""
     folder = loop.campaign.folder / "generated"
-    if loop.kind.verifies:
+    if loop.settings.kind == "chips":
         image, truth, prior = cover.generate(folder, only_fields=True)
         with loop.campaign.session() as session:
             is_new = not queries.has_imagery(session)
         if is_new:
-            chips.add(loop, [image], chips.Sampling(prior, CHIPS), truth, progress=progress)
-            chips.add(loop, [image], chips.Sampling(prior, FOR_EXPERTS, for_experts=True))
+            chips.add(loop, [image], Sampling(prior, CHIPS), truth, progress=progress)
+            chips.add(loop, [image], Sampling(prior, FOR_EXPERTS, for_experts=True))
         return {image.stem: truth}
     *sources, truth = imagery or GENERATORS[loop.settings.kind](folder)
     intake.add(loop, sources, truth, tile_size=tile_size, progress=progress)

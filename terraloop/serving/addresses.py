@@ -47,7 +47,7 @@ class Addresses:
         return cls(
             host=server.host,
             port=port,
-            links=Links(backend_url, webhook_url, campaign.secrets.signing_key),
+            links=Links(backend_url, webhook_url, campaign.secrets.signed),
             studio_port=None if url else studio_port,
             studio_url=studio_url,
             studio_browser_url=server.studio_url.rstrip("/") or studio_url,

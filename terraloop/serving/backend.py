@@ -3,6 +3,7 @@
 import gc
 import logging
 from collections.abc import Mapping
+from importlib import import_module
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, jsonify
@@ -50,6 +51,7 @@ def create_app(loop: Loop, addresses: Addresses, projects: ProjectsBackend) -> F
     for blueprint, prefix in ((tiles, None), (own, None), (queues, "/queues")):
         app.register_blueprint(blueprint, url_prefix=prefix)
     app.register_blueprint(metrics.create_blueprint(loop.campaign))
+    # Its own, or a look at an old version would take the live one out of memory.
     console.install(app, loop, addresses, projects_of(loop.campaign, addresses))
     app.register_error_handler(
         HTTPException, lambda error: ({"error": error.description}, error.code)
@@ -64,6 +66,7 @@ def serve(loop: Loop, addresses: Addresses) -> None:
     projects.keep_warm()
     app = create_app(loop, addresses, projects)
     console.warm_up(app)
+    import_module("scipy.ndimage")  # Or the first pre-label would wait for it.
     gc.freeze()  # Or each full collection holds a request up for 0.2 s, to walk the libraries.
 
     def allowance(headers: Mapping[str, str]) -> int:

@@ -28,9 +28,9 @@ def sync_fully(loop: Loop) -> int:
     """A campaign's queues or its project, leaving nothing for later. Gives the new revisions."""
     home = loop.campaign.home
     addresses = Addresses.of(home)
-    if home is loop.campaign:
+    if not (number := loop.campaign.project):
         return cycle.sync(loop, connect(home, addresses), backlog=None)
-    projects, number = projects_of(home, addresses), int(loop.campaign.folder.name)
+    projects = projects_of(home, addresses)
     turns = [project_cycle.sync(projects, number, backlog=None)]
     while turns[-1].has_more:
         turns.append(project_cycle.sync(projects, number, backlog=None))

@@ -69,8 +69,7 @@ def _sqlite_queue(campaign: Campaign, name: str) -> Huey:
 
 def wake_sync(campaign: Campaign) -> None:
     """Of all its queues, or of the project that it serves. Training follows if it is due."""
-    is_project = campaign.home is not campaign
-    job = ("project", int(campaign.folder.name)) if is_project else ("sync",)
+    job = ("project", campaign.project) if campaign.project else ("sync",)
     JobQueue(campaign.home, "sync").wake(*job)
 
 

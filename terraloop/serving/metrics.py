@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from flask import Blueprint, Response, abort, g, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
@@ -19,9 +19,10 @@ from campaign import facts, queries
 from campaign.broker import has_redis
 from campaign.files import write_whole
 from campaign.folder import Campaign
-from campaign.schema import Answer, Assignment, Entry, Fact, Queue, Version
+from campaign.schema import Answer, Assignment, Queue, Version
 from campaign.states import Delivery
 from sync import sharing
+from sync.routing import AtWork
 from terraloop.serving.job_queue import JobQueue
 from terraloop.serving.pulse import pulses
 from terraloop.serving.worker_kinds import WorkerKind
@@ -130,8 +131,7 @@ class _Readings(Collector):
         """The one reading that takes longer as the pool grows, and so is taken less often."""
         began = time.monotonic()
         if began >= self._pools.get(number, (0, []))[0]:
-            keys = Entry.stage, Entry.question, Entry.role  # As in their index.
-            counts = session.execute(select(*keys, func.count()).group_by(*keys))
+            counts = queries.entry_counts(session)
             found: list[Sample] = [("entries", [q, role, stage], n) for stage, q, role, n in counts]
             self._pools[number] = began + (time.monotonic() - began) / COUNTING_SHARE, found
         return self._pools[number][1]
@@ -165,13 +165,12 @@ def _team(campaign: Campaign, session: Session) -> Iterator[Sample]:
     people = [person for person in queries.annotators(session) if person.enrolled]
     yield "annotators", ["working"], sum(person.working for person in people)
     yield "annotators", ["paused"], sum(person.paused for person in people)
-    if campaign.home is campaign:
+    if not campaign.project:
         tasks = select(Assignment.queue_id, func.count()).filter_by(delivery=Delivery.WAITING)
         waiting = dict(session.execute(tasks.group_by(Assignment.queue_id)).all())
-        since = datetime.now(UTC) - timedelta(minutes=campaign.settings.queues.idle_minutes)
-        active = session.scalars(select(Queue).where(Queue.last_active > since))
+        active = session.scalars(AtWork.at(datetime.now(UTC), campaign.settings).select(Queue.id))
         yield "waiting_tasks", [], sum(waiting.values())
-        yield "dry_queues", [], sum(q.annotator.working and q.id not in waiting for q in active)
+        yield "dry_queues", [], len(set(active) - waiting.keys())
 
 
 def _work(session: Session) -> Iterator[Sample]:
@@ -180,9 +179,8 @@ def _work(session: Session) -> Iterator[Sample]:
     yield "live_version", [], (live := facts.LIVE_VERSION.get(session))
     if (f1 := session.scalar(select(Version.f1).filter_by(id=live))) is not None:
         yield "validation_f1", [], f1
-    prefix = facts.problem("").name
-    for problem in session.scalars(select(Fact).where(Fact.name.startswith(prefix))):
-        yield "job_failing", [problem.name.removeprefix(prefix)], bool(problem.value)
+    for job, problem in facts.problems(session).items():
+        yield "job_failing", [job], bool(problem)
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:

@@ -128,7 +128,7 @@ def _record(campaign: Campaign, name: str, problem: str | None) -> None:
         if problem == facts.problem(name).get(session):
             return
         facts.problem(name).set(session, problem)
-    actor = name if campaign.home is campaign else f"project {campaign.folder.name} {name}"
+    actor = f"project {campaign.project} {name}" if campaign.project else name
     with campaign.home.session() as session:  # The console shows one log.
         topic = Topic.FAILURE if problem else Topic.RECOVERY
         note(session, topic, actor, problem or "Working again.")

@@ -94,9 +94,21 @@ def test_a_campaign_opens_only_its_own_database(server, url, campaign, tmp_path,
 
 
 def test_machines_that_share_no_folder_share_the_locks(campaign, tmp_path):
-    elsewhere = Campaign(shutil.copytree(campaign.folder, tmp_path / "elsewhere"))
+    elsewhere = Campaign(shutil.copytree(campaign.folder, tmp_path / "elsewhere"), may_be_copy=True)
     with campaign.lock("sync"), pytest.raises(TimeoutError):
         elsewhere.lock("sync").acquire(blocking=False)
+
+
+def test_a_copied_folder_never_writes_to_the_original_s_database(campaign, tmp_path):
+    add_project(campaign, 7)
+    copy = shutil.copytree(campaign.folder, tmp_path / "copy")
+    with pytest.raises(CampaignError, match=r"is a copy of .*--to-file"):
+        Campaign(copy)
+    assert CliRunner().invoke(app, ["-C", str(copy), "database", "--to-file"]).exit_code == 0
+    with Campaign(copy).session() as session:
+        facts.RANKING.set(session, 5)
+    assert ranking(Campaign(campaign.folder.rename(tmp_path / "moved"))) == 0
+    assert ranking(Campaign(copy / "projects" / "7")) == 7
 
 
 def test_a_silent_holder_loses_its_lock_and_cannot_write(campaign, monkeypatch):

@@ -11,14 +11,16 @@ from sqlalchemy import select
 
 from campaign.schema import Scene
 from campaign.states import Purpose
+from ml_backend.progress import quietly
 from sync import adding, conduct, pace
-from sync.chips.intake import Sampling
+from sync.addition import Addition, Sampling
 from sync.views import pyramid
-from terraloop.console import uploads
+from terraloop.console import errands, uploads
 from terraloop.demo import cover
+from terraloop.errors import UsageError
 from tests.console.conftest import ADA, BEN, CY
 from tests.support.bench import new_loop
-from tests.support.rasters import chips, geotiff
+from tests.support.rasters import box_of, chips, geotiff, layer
 from tests.support.servers import eventually
 
 UPLOAD = "0" * 32
@@ -55,8 +57,8 @@ def test_every_link_of_a_campaign_at_work_is_served(bench, site):
     admin = site(b.loop).admin()
     kinds = {re.sub(r"\d+|\?.*", "", url) for url in crawl(admin)}
     assert {"/pictures/answers/", "/pictures//disagreement", "/models//against/"} <= kinds
-    for layer in ("0", "1", "labels", "prediction", "uncertainty", "status"):
-        assert picture(admin.get(f"/map/0/{layer}/0/0/0"))[..., 3].any(), layer
+    for name in ("0", "1", "labels", "prediction", "uncertainty", "status"):
+        assert picture(admin.get(f"/map/0/{name}/0/0/0"))[..., 3].any(), name
     for order in ("next", "changed", "confidence"):
         assert admin.get(f"/tiles?order={order}&name=CHIP&annotator=2").status_code == 200
 
@@ -72,7 +74,7 @@ def test_an_empty_campaign_says_what_to_do_next(kind, tmp_path, site):
 def test_chips_show_their_question_and_class(tmp_path, site):
     loop = new_loop(tmp_path / "c", kind="chips", legend=tuple(cover.FIELDS), chips={"metres": 25})
     image, truth, prior = cover.generate(tmp_path, only_fields=True)
-    adding.add(loop, [image], truth, sampling=Sampling(prior, 40))
+    adding.add(loop, Addition([image], truth, sampling=Sampling(prior, 40)))
     admin = site(loop).admin()
     crawl(admin)
     assert any(f"Is it {name}?" in admin.get("/tiles/1").text for name in loop.kind.classes.names)
@@ -142,6 +144,34 @@ def test_loose_photos_and_their_masks_are_a_site_of_their_own(tmp_path, site, jo
         assert len({scene.about["site"] for scene in session.scalars(select(Scene))}) == 2
 
 
+VRT = """<VRTDataset rasterXSize="64" rasterYSize="64"><VRTRasterBand dataType="Byte">
+<SimpleSource><SourceFilename>{}</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"""
+ITEM = """{{"type": "Feature", "stac_version": "1.0.0", "id": "a", "properties": {{}},
+"assets": {{"image": {{"href": "{}"}}}}}}"""
+LAYER = """<OGRVRTDataSource><OGRVRTLayer name="own">
+<SrcDataSource>{}.gpkg</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("imagery/a.vrt", VRT),
+        ("imagery/a.tif", VRT),
+        ("gold/a.csv", VRT),
+        ("imagery/a.json", ITEM),
+        ("aoi/a.geojson", LAYER),
+        ("photos/a.csv", "site,latitude,longitude,north\n1,45,15,{}\n"),
+    ],
+)
+def test_an_upload_cannot_name_the_server_s_other_files(tmp_path, name, content):
+    loop, other = new_loop(tmp_path / "c", kind="landcover"), tmp_path / "own.tif"
+    geotiff(other, np.ones((64, 64), np.uint8))
+    layer(tmp_path / "own.gpkg", [box_of(0, 0, 9, 9)]).rename(f"{other}.gpkg")
+    uploads.receive(loop.campaign, UPLOAD, name, 0, 1, content.format(other).encode())
+    with pytest.raises(UsageError, match=f"^{name} names other files"):
+        errands.Add(upload=UPLOAD).run(loop, tmp_path, quietly)
+
+
 def test_the_gallery_finds_tiles_by_any_part_of_their_name(bench, site):
     admin = site(bench(tiles=12).loop).admin()
 
@@ -156,7 +186,8 @@ def test_a_large_scene_fills_in_over_several_requests(tmp_path, site, rng, monke
     monkeypatch.setattr(pyramid, "SIDE", 64)
     monkeypatch.setattr(pyramid, "SECONDS", 0)
     loop, ramp = new_loop(tmp_path / "c", kind="landcover"), np.arange(256, dtype=np.uint8)
-    adding.add(loop, [geotiff(tmp_path / "a.tif", np.tile(ramp, (3, 256, 1)))], tile_size=64)
+    image = geotiff(tmp_path / "a.tif", np.tile(ramp, (3, 256, 1)))
+    adding.add(loop, Addition([image], tile_size=64))
     admin = site(loop).admin()
     replies = [admin.get("/map/1/0/2/0/0") for _ in range(5)]
     assert [reply.status_code for reply in replies] == [202, 202, 202, 200, 200]

@@ -33,6 +33,14 @@ def test_an_untagged_collar_is_nodata_and_does_not_bleed_when_resampled(tmp_path
     assert pixels.bands[..., pixels.valid].min() > 500
 
 
+@pytest.mark.parametrize(("white", "is_collar"), [(np.s_[:, :20], True), (np.s_[:40, :20], False)])
+def test_white_is_a_collar_in_two_corners_but_a_cloud_in_one(tmp_path, rng, white, is_collar):
+    values = (ground(rng, 90) // 40).astype("uint8")
+    values[:, *white] = 255
+    valid = read(geotiff(tmp_path / "a.tif", values))[1].valid
+    assert (valid[white].any(), valid[:, 20:].all()) == (not is_collar, True)
+
+
 def test_one_band_at_nodata_is_not_blended_in_when_resampled(tmp_path, rng):
     values = ground(rng, 60).astype("int16")
     first = geotiff(tmp_path / "a.tif", values)

@@ -33,7 +33,13 @@ def test_a_class_is_found_by_its_code_or_its_name_in_any_spelling():
 
 
 @pytest.mark.parametrize(
-    ("entries", "cause"), [("forest", "name one of"), ("a, A", "name twice"), ("1=a, b", "no code")]
+    ("entries", "cause"),
+    [
+        ("forest", "name one of"),
+        ("a, A", "name twice"),
+        ("1=a, b", "no code"),
+        ("1=a, 70000=b", "cannot hold"),
+    ],
 )
 def test_a_legend_that_cannot_work_is_refused(entries, cause):
     with pytest.raises(ConfigError, match=cause):

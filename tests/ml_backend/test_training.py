@@ -8,6 +8,7 @@ import torch
 from imagery.masks import NODATA
 from imagery.scene import Pixels
 from ml_backend import training
+from ml_backend.calibration import tuned_boundary
 from ml_backend.crops import Crops
 from ml_backend.errors import ModelError
 from ml_backend.objective import loss_on
@@ -55,6 +56,22 @@ def test_a_warm_start_keeps_what_was_learned_if_the_network_is_the_same(model, t
     assert f1(trained(1, samples(0, 12), start=tmp_path / "m")) > 0.8
     other = trained(1, land_cover(0, 2), start=tmp_path / "m", classes=3)
     assert other.layout.bands == 5
+
+
+def test_validation_leaves_out_what_the_model_or_its_start_has_learned(model, tmp_path):
+    model.save(start := tmp_path / "m")
+    validation = samples(0, 4) + samples(1, 6) + samples(2, 2)
+    assert trained(1, samples(2, 3), validation, start=start).record.validation_tiles == 6
+
+
+def test_a_threshold_that_suits_only_the_tile_that_chose_it_is_not_counted():
+    def tile(logit_of_objects, logit_of_ground, pixels):
+        logits = np.repeat([logit_of_objects, logit_of_ground], pixels)[None]
+        return logits, np.repeat(np.uint8([1, 0]), pixels)
+
+    assert tuned_boundary([tile(-1, -9, 50)] * 3, trust=1) == (-1, 0)
+    boundary, optimism = tuned_boundary([tile(-1, -9, 50), tile(9, -9, 50)], trust=1)
+    assert (boundary, optimism) == (-1, pytest.approx(1 / 3, abs=0.01))
 
 
 class Killed(BaseException):

@@ -16,10 +16,11 @@ from ml_backend.datasets import Dataset
 from ml_backend.prediction import Prediction
 from ml_backend.recipe import Record
 from sync import area, team
+from sync.addition import Sampling
 from sync.agreement import agreements
 from sync.channels.memory import MemoryChannel
 from sync.chips import results
-from sync.chips.intake import Sampling, add
+from sync.chips.intake import add
 from sync.errors import SyncError
 from sync.export import export
 from sync.pictures import picture as served

@@ -9,13 +9,14 @@ from campaign.folder import Campaign
 from campaign.schema import Entry, Tile
 from campaign.states import Role
 from imagery.errors import ImageryError
+from imagery.grid import Window
 from imagery.masks import NODATA
 from sync import holdout
 from sync.intake import add
 from sync.loop import Loop
-from sync.tiles import read_tiles
+from sync.tiles import read_tiles, window_of
 from tests.support.bench import new_loop
-from tests.support.rasters import chips, geotiff, origin, picture
+from tests.support.rasters import chips, geotiff, ground, origin, picture
 
 
 @pytest.fixture
@@ -168,3 +169,19 @@ def test_real_rasters_of_every_format_are_added_or_refused_with_a_cause(real_dat
             assert "no pixel with data" in str(error)  # noqa: PT017
             refused.append(path.stem)
     assert refused == ["all-nodata", "inverted_lat"]
+
+
+@pytest.mark.parametrize("drawn_on", ["before", "after"])
+def test_a_mask_lands_on_its_objects_whichever_date_it_was_drawn_on(loop, tmp_path, rng, drawn_on):
+    before, truth = ground(rng, 256), np.zeros((256, 256), np.uint8)
+    for top, left in rng.integers(20, 210, (8, 2)):
+        truth[top : top + 20, left : left + 20] = 1
+    after, moved = (
+        np.roll(x, (5, -3), (-2, -1)) for x in (before + 2000 * truth.astype("u2"), truth)
+    )
+    files = [geotiff(tmp_path / "a.tif", before), geotiff(tmp_path / "b.tif", after)]
+    add(loop, files, labels=geotiff(tmp_path / "m.tif", moved if drawn_on == "after" else truth))
+    with loop.campaign.session() as session:
+        for entry in session.scalars(select(Entry)):
+            expected = truth[window_of(entry.tile).within(Window(0, 0, 256, 256))]
+            np.testing.assert_array_equal(entry.label.value == 1, expected)

@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import update
 
 from campaign.schema import Entry, Label
 from campaign.states import Promotion, Role
@@ -31,6 +32,15 @@ def test_gold_and_validation_are_never_trained_on(bench):
     campaign.learn()
     assert len(campaign.lessons[-1].training) == 24
     assert len(campaign.all(Entry, Entry.role == Role.WORK)) == 24
+
+
+def test_a_model_of_a_team_s_history_is_tried_on_labels_that_it_did_not_learn(bench):
+    campaign = bench(tiles=12, people=ANN, quality={"overlap": 1})
+    campaign.work(ANN)
+    with campaign.session() as session:
+        session.execute(update(Entry).values(inherited=True))
+    first, second = (retrain(campaign.loop, force=True) for _ in range(2))
+    assert (first.training_tiles, first.saving, second.training_tiles) == (9, 1, 12)
 
 
 def test_each_label_counts_by_its_confidence(bench):

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from campaign import facts
 from campaign.schema import Assignment, Entry, Version
 from campaign.states import Promotion, Role
+from ml_backend.recipe import Recipe, Record
 from sync import intake, learning, versions
 from sync.errors import SyncError
 from sync.retrain import retrain
@@ -89,6 +92,15 @@ def test_an_imported_model_is_judged_like_any_other(labelled, tmp_path):
     Brightening(150).save(tmp_path / "poor")
     assert versions.import_file(labelled.loop, tmp_path / "poor").promotion == Promotion.WORSE
     assert live(labelled) == 2
+
+
+def test_a_model_is_not_judged_on_tiles_that_it_has_learned(labelled, monkeypatch):
+    seen = [sample.fingerprint for sample in labelled.lessons[-1].validation]
+    for count, verdict in ((4, Promotion.PASSED), (10, Promotion.UNVALIDATED)):
+        theirs = Brightening(70, Record(recipe=Recipe(), seen=seen[:count]))
+        monkeypatch.setattr(labelled.loop.kind.learner, "load", lambda _, model=theirs: model)
+        version = versions.import_file(labelled.loop, Path("theirs"))
+        assert (version.validation_tiles, version.promotion) == (10 - count, verdict)
 
 
 def test_an_imported_model_draws_prelabels_before_there_is_any_label(bench, tmp_path):

@@ -51,7 +51,9 @@ def _page(email: str | None) -> str:
             studio=studio,
             answers=answers.get(person.id, 0),
             by_all=sum(answers.values()),
-            round=None if loop.kind.verifies else conduct.ROUND,
+            round=None
+            if loop.kind.rules_of(loop.kind.learned.name).tells_verdicts
+            else conduct.ROUND,
             place=next((place for place, each in ranked if each is person), None),
             ranked=len(ranked),
             leaders=[(n, each) for n, each in ranked if n <= LEADERS or each is person],
