@@ -83,7 +83,7 @@ class Tile(Base):
     top: Mapped[int]
     width: Mapped[int]
     height: Mapped[int]
-    has_gaps: Mapped[bool]  # Whether any pixel is nodata.
+    has_gaps: Mapped[bool]  # Whether any pixel is nodata, short of a rim that resampling takes.
     outline: Mapped[list[list[float]] | None] = mapped_column(Json)  # Corners, in degrees.
 
     scene: Mapped[Scene] = relationship(lazy="joined", innerjoin=True)

@@ -16,6 +16,7 @@ from imagery.raster import Placed, Raster, open_raster
 
 COLOURS = ("red", "green", "blue")
 NOT_VISIBLE = {"edge", "infra", "near", "coastal"}
+CACHED_PIXELS = 2**14  # So many at a time stay in the processor's cache.
 
 Patch = tuple[NDArray[Any], NDArray[np.bool_]]
 """Values as (bands, height, width), and which pixels hold data."""
@@ -104,12 +105,23 @@ def _in_colour(raster: Raster, bands: NDArray[Any], valid: NDArray[np.bool_]) ->
 
 def _between(bands: NDArray[Any], valid: NDArray[np.bool_], across: float, along: float) -> Patch:
     """Bilinear, a fraction of a pixel to the right and down. Each fraction costs a pixel."""
-    values = np.where(valid, bands, 0) if bands.dtype.kind == "f" else bands
-    values = values.astype(np.float32)
-    if across:
-        values = values[..., :-1] + np.float32(across) * np.diff(values, axis=2)
-        valid = valid[:, :-1] & valid[:, 1:]
-    if along:
-        values = values[:, :-1] + np.float32(along) * np.diff(values, axis=1)
-        valid = valid[:-1] & valid[1:]
-    return (values if bands.dtype.kind == "f" else np.rint(values)).astype(bands.dtype), valid
+    is_float = bands.dtype.kind == "f"
+    values = np.where(valid, bands, 0) if is_float else bands
+    right, down = int(across > 0), int(along > 0)
+    valid = valid[:, right:] & valid[:, : valid.shape[1] - right]
+    valid = valid[down:] & valid[: len(valid) - down]
+    moved = np.empty((len(bands), *valid.shape), bands.dtype)
+    rows = max(1, CACHED_PIXELS // valid.shape[1])
+    for top in range(0, len(valid), rows):
+        part = values[:, top : top + rows + down].astype(np.float32)
+        part = _mixed(part[..., :-1], part[..., 1:], across) if across else part
+        part = _mixed(part[:, :-1], part[:, 1:], along) if along else part
+        moved[:, top : top + rows] = part if is_float else np.rint(part, out=part)
+    return moved, valid
+
+
+def _mixed(first: NDArray[Any], second: NDArray[Any], share: float) -> NDArray[Any]:
+    mixed: NDArray[Any] = second - first
+    mixed *= share
+    mixed += first
+    return mixed

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -63,6 +64,7 @@ class Map:
     spec: MapSpec
     strips_from: Callable[[int], Iterable[Strip]]  # From the one of that index on.
     inputs: object  # Its repr stands for all that the strips depend on.
+    copies: Path | None = None  # A folder that may keep it, for when it is asked for again.
 
 
 def write_map(path: Path, made: Map) -> None:
@@ -76,16 +78,33 @@ def write_map(path: Path, made: Map) -> None:
         if earlier.tags.get(INPUTS_TAG) == spec.tags[INPUTS_TAG]:
             return
     parts = _parts_folder(path, spec.tags[INPUTS_TAG])
-    with rasterio.Env(**GDAL_OPTIONS, **DRAFTS), _unwritable(path):
-        done = len(list(parts.glob("*.tif")))
-        with closing(ahead(made.strips_from(done))) as strips:
-            for index, strip in enumerate(strips, done):
-                _write_part(parts / f"{index:06}.tif", strip, spec)
-        (parts / "mosaic").write_bytes(_mosaic(sorted(parts.glob("*.tif")), spec))
-        rasterio.shutil.copy(parts / "mosaic", parts / "map", "COG", num_threads="all_cpus", **COG)
+    copy = made.copies and made.copies / f"{spec.tags[INPUTS_TAG]}.tif"
+    if not (copy and _is_copied(copy, parts / "map")):
+        with rasterio.Env(**GDAL_OPTIONS, **DRAFTS), _unwritable(path):
+            _assemble(parts, made, spec)
+        if copy:
+            _is_copied(parts / "map", copy)
     (parts / "map").replace(path)
     path.with_name(f"{path.name}.aux.xml").write_bytes(_palette(spec))
     shutil.rmtree(parts)
+
+
+def _assemble(parts: Path, made: Map, spec: MapSpec) -> None:
+    done = len(list(parts.glob("*.tif")))
+    with closing(ahead(made.strips_from(done))) as strips:
+        for index, strip in enumerate(strips, done):
+            _write_part(parts / f"{index:06}.tif", strip, spec)
+    (parts / "mosaic").write_bytes(_mosaic(sorted(parts.glob("*.tif")), spec))
+    rasterio.shutil.copy(parts / "mosaic", parts / "map", "COG", num_threads="all_cpus", **COG)
+
+
+def _is_copied(source: Path, target: Path) -> bool:
+    """Whole or not at all. A copy is only a saving, so one that fails is no error."""
+    with suppress(OSError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target.with_suffix(f".{os.getpid()}.partial")).replace(target)
+        return True
+    return False
 
 
 def _parts_folder(path: Path, digest: str) -> Path:

@@ -141,7 +141,7 @@ def _open(target: Address) -> Any:
 
 
 def _check_bands(name: str, source: Any) -> None:
-    if source.subdatasets and not source.count:
+    if not source.count and source.subdatasets:
         raise ImageryError(f"{name} holds several layers. Name one, as in {source.subdatasets[0]}.")
     if not source.count:
         raise ImageryError(f"{name} holds no bands. Save the layer you want as a GeoTIFF.")

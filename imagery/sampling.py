@@ -1,6 +1,6 @@
 """Stratified random points on maps of any size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -57,11 +57,18 @@ class Frame:
                 areas = PixelAreas(file.grid)
                 for index in indexes:
                     window = self._strips[index][1]
-                    strata, sizes = self._stratify(file, window).ravel(), areas.of(window).ravel()
+                    strata, sizes = self._stratify(file, window), areas.of(window)
                     for stratum in np.flatnonzero(wanted[index]).tolist():
-                        pixels = np.flatnonzero(strata == stratum)
-                        chances = sizes[pixels] / sizes[pixels].sum()
-                        for pixel in rng.choice(pixels, wanted[index, stratum], p=chances):
-                            row, column = divmod(int(pixel), window.width)
-                            points.append(Point(path, column, window.top + row, stratum))
+                        drawn = _pixels(strata == stratum, sizes, wanted[index, stratum], rng)
+                        points += [Point(path, x, window.top + y, stratum) for y, x in drawn]
         return points
+
+
+def _pixels(
+    among: NDArray[np.bool_], sizes: NDArray[np.float64], count: int, rng: np.random.Generator
+) -> Iterator[tuple[int, int]]:
+    """Rows and columns. Drawing the row first spares a running sum over every pixel."""
+    by_row = sizes.sum(axis=1, where=among)
+    for row in rng.choice(len(by_row), count, p=by_row / by_row.sum()).tolist():
+        along = sizes[row] * among[row]
+        yield row, int(rng.choice(len(along), p=along / along.sum()))

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
+from itertools import compress, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
@@ -22,7 +22,9 @@ Columns = Mapping[str, Sequence[str]]
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # lines
+BATCH = 512  # rows
 FORMULA = re.compile(r"(?![+-]?[\d.]+\Z)\s*[=+@-]")
+_WHOLE = re.compile(r"-?\d+\.0")
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -65,40 +67,64 @@ def some(names: Sequence[str]) -> str:
 
 def read_rows(
     path: Path, columns: Columns, optional: Columns | None = None
-) -> Iterator[tuple[int, list[str]]]:
+) -> Iterator[tuple[int, Sequence[str]]]:
     """The number and the wanted cells of each row below the header.
 
     An `optional` column that the table lacks has empty cells.
     """
+    for lines, cells in read_columns(path, columns, optional):
+        yield from zip(lines, zip(*cells, strict=True), strict=True)
+
+
+def read_columns(
+    path: Path, columns: Columns, optional: Columns | None = None
+) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """The same, many rows at a time, as their numbers and a list for each column."""
     separator, header_line, header = _find_header(path, columns)
     places = [_place(path, header, names) for names in columns.values()]
     places += [
         _place(path, header, n) if _matches(header, n) else -1 for n in (optional or {}).values()
     ]
-    titles, tidy = [_tidy([*header, ""][place]) for place in places], cache(_tidy)
-    pick = itemgetter(*places)
+    titles, tidy = tuple(_tidy([*header, ""][place]) for place in places), cache(_tidy)
+    for lines, rows in _batches(path, separator, header_line, len(header)):
+        cells = [
+            list(map(tidy, map(itemgetter(place), rows))) if place >= 0 else [""] * len(rows)
+            for place in places
+        ]
+        # Joining files repeats the header, and some tools rule a line of dashes under it.
+        if titles[0] in cells[0] or not all(map(str.strip, cells[0], repeat("-"))):
+            kept = [r != titles and bool("".join(r).strip("-")) for r in zip(*cells, strict=True)]
+            lines, cells = list(compress(lines, kept)), [list(compress(c, kept)) for c in cells]
+        yield lines, cells
+
+
+def _batches(
+    path: Path, separator: str, skipped: int, width: int
+) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Rows of at least `width` cells, with the line that each begins on."""
     with open_text(path) as file:
         reader = csv.reader(
-            islice(file, header_line, None), delimiter=separator, skipinitialspace=True, strict=True
+            islice(file, skipped, None), delimiter=separator, skipinitialspace=True, strict=True
         )
-        line = header_line + 1
+        line, lines, rows = skipped + 1, [], []
         try:
             for row in reader:
-                if len(row) != len(header):
-                    if "".join(row[len(header) :]).strip():
-                        raise csv.Error(f"it has {len(row)} cells and the header {len(header)}")
-                    row += [""] * (len(header) - len(row))
-                row.append("")
-                cells = list(map(tidy, pick(row)))
-                # Joining files repeats the header, and some tools rule a line of dashes under it.
-                if cells != titles and "".join(cells).strip("-"):
-                    yield line, cells
-                line = header_line + reader.line_num + 1
+                if len(row) != width:
+                    if "".join(row[width:]).strip():
+                        raise csv.Error(f"it has {len(row)} cells and the header {width}")
+                    row += [""] * (width - len(row))
+                lines.append(line)
+                rows.append(row)
+                line = skipped + reader.line_num + 1
+                if len(rows) == BATCH:
+                    yield lines, rows
+                    lines, rows = [], []
         except csv.Error as error:
             raise ImageryError(
                 f"{path}, line {line}, cannot be read: {error}. "
                 f"Put double quotes round each cell that holds {separator!r}, and close them."
             ) from error
+        yield lines, rows
 
 
 def _find_header(path: Path, columns: Columns) -> tuple[str, int, list[str]]:
@@ -140,4 +166,4 @@ def _place(path: Path, header: Sequence[str], names: Sequence[str]) -> int:
 def _tidy(cell: str) -> str:
     # A column of whole numbers with a gap in it leaves pandas as 1.0, 2.0.
     text = unicodedata.normalize("NFC", cell).strip().lstrip("\ufeff")
-    return sys.intern(text.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", text) else text)
+    return sys.intern(text.removesuffix(".0") if _WHOLE.fullmatch(text) else text)

@@ -1,13 +1,15 @@
 """What this machine computes on."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
+from threading import Barrier
 from typing import TypeVar
 
 import torch
+
+from imagery.ahead import map_lazily
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,15 +41,24 @@ def side_by_side(
     first = list(islice(rest, min(count, 2)))
     if len(first) < 2:
         yield from map(work, chain(first, rest))
-        return
-    pending: deque[Future[Result]] = deque()
-    for item in chain(first, rest):
-        pending.append(_threads(count).submit(work, item))
-        if len(pending) > 2 * count:
-            yield pending.popleft().result()
-    yield from (future.result() for future in pending)
+    else:
+        yield from map_lazily(_threads(count), work, chain(first, rest), 2 * count)
 
 
-@cache
-def _threads(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, "torch", torch.set_num_threads, (1,))
+def single_core_threads(count: int) -> ThreadPoolExecutor:
+    usual, started = torch.get_num_threads(), Barrier(count + 1)
+
+    def confine() -> None:
+        torch.get_num_threads()  # Its first call in a thread would undo the next line.
+        torch.set_num_threads(1)
+        started.wait()
+
+    threads = ThreadPoolExecutor(count, "torch")
+    for _ in range(count):
+        threads.submit(confine)
+    started.wait()
+    torch.set_num_threads(usual)  # The last call, on any thread, holds for all that start later.
+    return threads
+
+
+_threads = cache(single_core_threads)

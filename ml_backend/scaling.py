@@ -10,12 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from imagery.masks import NODATA
-from imagery.scene import Layout, Pixels
+from imagery.scene import Layout, Pixels, values_of
 from ml_backend.errors import ModelError
 from ml_backend.samples import Sample
 
 Shrink = Literal[1, 2]
 
+MOST_PIXELS = 500_000  # That the statistics are taken from.
 UPRIGHT = 0.25
 COARSE = 8  # Pixels of object for each pixel of outline. A square 32 pixels a side has as many.
 
@@ -35,10 +36,7 @@ class Scaling(BaseModel, frozen=True):
 
     @classmethod
     def fit(cls, samples: Sequence[Sample], shrink: Shrink) -> Self:
-        step = 1 + len(samples) // 8  # So that the sample stays the size of a few tiles.
-        values = np.concatenate(
-            [s.pixels.bands[..., s.pixels.valid][..., ::step] for s in samples], -1, dtype=float
-        )
+        values = values_of([sample.pixels for sample in samples], MOST_PIXELS)
         deviation = values.std(axis=-1)
         return cls(
             layout=samples[0].pixels.layout,

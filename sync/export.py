@@ -1,6 +1,8 @@
 """Training data: `{train,val}/{A,B,label}` with a manifest, brought up to date in place."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from operator import call
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +12,7 @@ from sqlalchemy.orm import Session, joinedload, undefer
 from campaign.files import write_whole
 from campaign.schema import Answer, Entry, Label, ProjectTask, Tile
 from campaign.states import Role, Source, Stage
+from imagery.ahead import abreast
 from imagery.errors import ImageryError
 from imagery.grid import Grid
 from imagery.writing import mask_strip, suffix_for, write_raster
@@ -103,9 +106,12 @@ def export(
 
         failures: list[ImageryError] = []
         samples = read_samples(loop, session, changed, failures)
-        for done, (entry, sample, grid) in enumerate(samples, 1):
-            record = manifest.tiles[entry.tile.name]
-            record.files = _write(folder, record.split, entry.tile.name, sample, grid, classes)
+        jobs = (
+            partial(_write, folder, SPLITS[entry.role], entry.tile.name, sample, grid, classes)
+            for entry, sample, grid in samples
+        )
+        for done, (name, written) in enumerate(abreast(call, jobs), 1):
+            manifest.tiles[name].files = written
             progress(done / len(changed))
         manifest.tiles = {name: tile for name, tile in sorted(manifest.tiles.items()) if tile.files}
         _remove_stale(session, folder, manifest)
@@ -178,16 +184,15 @@ def _describe(entry: Entry, authors: Mapping[int, int]) -> ExportedTile:
 
 def _write(
     folder: Path, split: str, name: str, sample: Sample, grid: Grid, classes: Sequence[str]
-) -> list[str]:
-    if (
-        sample.mask.size == 1
-    ):  # A chip goes in the folder of its class, and of a pair the later date.
+) -> tuple[str, list[str]]:
+    """Gives the name again, with its files."""
+    if sample.mask.size == 1:  # A chip goes in its class's folder, and of a pair the later date.
         strip = sample.pixels.bands[-1], sample.pixels.valid
         part = class_folder(classes[sample.mask.item()])
         write_raster(
             folder / (file := f"{split}/{part}/{name}{suffix_for(grid, strip)}"), grid, [strip]
         )
-        return [file]
+        return name, [file]
     dates = next(names for names in DATE_FOLDERS if len(names) == len(sample.pixels.bands))
     strips = [
         *((bands, sample.pixels.valid) for bands in sample.pixels.bands),
@@ -197,7 +202,7 @@ def _write(
     for part, strip in zip((*dates, LABEL_FOLDER), strips, strict=True):
         files.append(f"{split}/{part}/{name}{suffix_for(grid, strip)}")
         write_raster(folder / files[-1], grid, [strip])
-    return files
+    return name, files
 
 
 def _remove_stale(session: Session, folder: Path, manifest: Manifest) -> None:

@@ -62,7 +62,8 @@ def add(
         steps = len(intake.unsurveyed) + sum(map(len, masks))
         parts = (part_of(progress, index, steps) for index in count())
         surveys = intake.survey(tile_size, masks, parts)
-        given_gold, given_labels = (intake.read(each, parts) for each in masks)
+        given_gold = intake.read(masks[0], parts)
+        given_labels = given_gold if labels == gold else intake.read(masks[1], parts)
 
         with loop.campaign.lock(SYNC_LOCK):
             session.expire_all()  # The loop has gone on while we read.

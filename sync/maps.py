@@ -95,7 +95,7 @@ def campaign_maps(
             spec = MapSpec(
                 scene.grid, question.legend, [SOURCE_BAND], tags, legend.colours, legend.codes
             )
-            yield Map(row.name, spec, strips, inputs)
+            yield Map(row.name, spec, strips, inputs, loop.campaign.cache("maps"))
 
 
 def _model(loop: Loop, version: int) -> Predictor:

@@ -107,11 +107,10 @@ def _tiles(
 ) -> Iterator[SurveyedTile]:
     right, down = scene.acquisitions[-1].shift
     rough = scene.shifted((round(right), round(down)))  # Part of a pixel would not show.
-    is_exact = rough.acquisitions == scene.acquisitions
     read = (pixels for run in ahead(rough.read_runs(windows)) for pixels in run)
     placed = zip(windows, outlines(scene.grid, windows), read, strict=True)
     for done, (window, outline, pixels) in enumerate(placed, 1):
         if pixels.valid.any():
             signature = Signature.of(pixels.thinned(SIDE), alteration)
-            yield SurveyedTile(window, outline, not (is_exact and pixels.valid.all()), signature)
+            yield SurveyedTile(window, outline, not pixels.valid.all(), signature)
         progress(done / len(windows))

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 from itertools import pairwise
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 RARE = -2.0  # The logit that every class but the background starts from.
+CEILINGS: dict[type, float] = {nn.ReLU: math.inf, nn.ReLU6: 6.0}
 
 # timm warns that it leaves the classifier's weights out, which is what an encoder is for.
 logging.getLogger("timm").setLevel(logging.ERROR)
@@ -53,6 +55,22 @@ class _FullPrecision(nn.Conv2d):
             return super().forward(features.float()).to(features.dtype)
 
 
+class _Activated(nn.Conv2d):
+    """With its ReLU, for inference. oneDNN does both at once, which saves a fifth of the time."""
+
+    ceiling: float
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not (features.is_cpu and torch.is_autocast_enabled("cpu")) or self.bias is None:
+            return super().forward(features).clamp_(0, self.ceiling)
+        tensors = (each.bfloat16() for each in (features, self.weight, self.bias))
+        geometry = self.padding, self.stride, self.dilation, self.groups
+        activated: Tensor = torch.ops.mkldnn._convolution_pointwise(
+            *tensors, *geometry, "hardtanh", [0.0, self.ceiling], ""
+        )
+        return activated
+
+
 def without_slow_gradients(network: ModuleT) -> ModuleT:
     """In bfloat16, a processor takes ten times as long over a strided depthwise convolution's."""
     for module in network.modules():
@@ -62,7 +80,7 @@ def without_slow_gradients(network: ModuleT) -> ModuleT:
 
 
 def folded(network: ModuleT) -> ModuleT:
-    """A copy for inference, with each batch norm worked into the convolution before it."""
+    """A copy for inference, with each batch norm and ReLU worked into the convolution before it."""
     network = copy.deepcopy(network).eval()
     for parent in list(network.modules()):
         if not _runs_in_order(parent):
@@ -71,6 +89,12 @@ def folded(network: ModuleT) -> ModuleT:
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, first, fuse_conv_bn_eval(conv, norm))
                 setattr(parent, second, getattr(norm, "act", nn.Identity()))  # timm's has its own.
+        acting = [pair for pair in parent.named_children() if not isinstance(pair[1], nn.Identity)]
+        for (_, conv), (second, act) in pairwise(acting):
+            if type(conv) in (nn.Conv2d, _FullPrecision) and type(act) in CEILINGS:
+                conv.__class__ = _Activated
+                conv.ceiling = CEILINGS[type(act)]  # type: ignore[assignment]
+                setattr(parent, second, nn.Identity())
     return network
 
 

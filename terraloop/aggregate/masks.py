@@ -1,8 +1,10 @@
 """Merges masks into a folder of `<task>.png`, or `<task>.tif` where they are georeferenced."""
 
 import json
+import pickle
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -33,14 +35,16 @@ def merge_masks(answers: MaskAnswers, method: str, output: Path) -> Report:
     aggregator = registry.load(registry.MASKS, method)
     classes = len(answers.legend)
     # This reads every tile, so a bad one stops the run before anything is written.
-    alpha = mask_alpha((tile for _, tile in _tiles(answers)), classes)
-    snapshot = aggregator.fit((tile for _, tile in _tiles(answers)), classes)
+    packed = {task: _packed(tile) for task, tile in _tiles(answers)}
+    alpha = mask_alpha((unpack() for unpack in packed.values()), classes)
+    snapshot = aggregator.fit((unpack() for unpack in packed.values()), classes)
 
     habits, gold_tasks = [], 0
     errors: dict[str, list[float]] = defaultdict(list)
     on_labels: dict[str, Counts] = {}
     on_gold: dict[str, Counts] = {}
-    for task, tile in _tiles(answers):
+    for task, unpack in packed.items():
+        tile = unpack()
         merged = aggregator.merge(replace(tile, truth=None), classes, snapshot)
         label = merged.mask
         if tile.truth is not None:
@@ -80,6 +84,12 @@ def merge_masks(answers: MaskAnswers, method: str, output: Path) -> Report:
         ],
         notes=answers.notes,
     )
+
+
+def _packed(tile: MaskTile) -> Callable[[], MaskTile]:
+    """It again, from a hundredth of the memory. Its files would take far longer to read."""
+    packed = zlib.compress(pickle.dumps(tile), 1)
+    return lambda: pickle.loads(zlib.decompress(packed))
 
 
 def _tiles(answers: MaskAnswers) -> Iterator[tuple[str, MaskTile]]:

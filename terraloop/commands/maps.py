@@ -1,7 +1,6 @@
 """`predict`, `detect` and `polygons`: from files to maps, without a campaign."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,36 +33,19 @@ def predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Map with a model. If it is stopped, the same command carries on."""
-    from imagery.map_files import Map, MapSpec, numbered_legend
     from imagery.matching import match
-    from imagery.preparation import prepare
-    from ml_backend.mapping import map_scene
-    from ml_backend.progress import part_of
     from ml_backend.segmentation import Segmentation
+    from sync.predicting import Predicting
 
     if (loaded := Segmentation().load(model)).record.recipe.classifies:
         print_figures(_classify(loaded, imagery, output), as_json)
         return
-    matches, shifts = match(imagery), {}
+    matches = match(imagery)
     target = _output(output, matches, [model, *imagery], min_area)
-    legend = loaded.record.legend or numbered_legend(loaded.record.recipe.classes)
-
-    def maps() -> Iterator[Map]:
-        for done, files in enumerate(matches):
-            with prepare(files, aoi, align=align) as each:
-                scene = each.scene
-                if scene.aoi and len(matches) == 1 and not scene.tiles(scene.grid.width):
-                    raise UsageError(f"{aoi} lies outside {scene.name}. Check its place.")
-                if each.was_measured:
-                    shifts[files.name] = each.shift
-                watched = part_of(progress, done, len(matches))
-                strips = partial(map_scene, loaded, scene, progress=watched)
-                inputs = model.resolve(), model.stat().st_mtime_ns, scene.identity
-                yield Map(files.name, MapSpec(scene.grid, legend), strips, inputs)
-
+    predicting = Predicting(loaded, model, matches, aoi, align=align)
     with progress_bar("Mapping") as progress:
-        saved = target.save(maps())
-    _report({"output": output, **saved}, shifts, as_json)
+        saved = predicting.save(target, progress)
+    _report({"output": output, **saved}, predicting.shifts, as_json)
 
 
 def detect(

@@ -6,6 +6,7 @@ import timm
 import torch
 
 from imagery.scene import Layout
+from ml_backend.device import fast_precision
 from ml_backend.errors import ModelError
 from ml_backend.model import SegmentationModel
 from ml_backend.networks import build
@@ -41,6 +42,9 @@ def test_folding_the_batch_norms_changes_no_prediction(network, encoder):
         torch.testing.assert_close(
             folded(built)(images)[0], built.eval()(images)[0], atol=1e-3, rtol=1e-3
         )
+        with fast_precision(torch.device("cpu")):
+            rounded = folded(built)(images)[0], built(images)[0]
+    assert (rounded[0] - rounded[1]).abs().mean() < 0.2 * rounded[1].std()
     norms = [
         sum(isinstance(m, torch.nn.BatchNorm2d) for m in n.modules())
         for n in (built, folded(built))

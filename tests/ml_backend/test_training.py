@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from imagery.ahead import ahead
 from imagery.masks import NODATA
 from imagery.scene import Pixels
 from ml_backend import training
@@ -27,6 +28,7 @@ def test_two_cores_share_a_batch_and_learn_as_well():
     torch.set_num_threads(2)
     try:
         assert f1(trained(40, samples(0, 12))) > 0.85
+        assert list(ahead(torch.get_num_threads() for _ in "a")) == [2], "a later thread has both"
     finally:
         torch.set_num_threads(threads)
 

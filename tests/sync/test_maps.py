@@ -14,6 +14,7 @@ from sync.maps import campaign_maps, scenes_named
 from sync.refit import refit
 from sync.retrain import retrain
 from terraloop.simulation.plans import changed
+from tests.support.bench import Brightening
 from tests.support.rasters import chips, geotiff, pair, picture
 
 HECTARES = 0.01 / 0.9996**2  # Of one pixel.
@@ -50,6 +51,16 @@ def test_the_map_has_peoples_labels_where_they_exist_and_records_which(town, tmp
     classes, confidence, source = saved(town, tmp_path / "map.tif")
     np.testing.assert_array_equal(classes, town.whole_truth)
     assert np.bincount(source.ravel()).tolist() == [0, 512**2 - 20_000, 0, 0, 20_000]
+
+
+def test_a_scene_is_mapped_again_only_once_its_model_or_labels_change(town, tmp_path, monkeypatch):
+    retrain(town.loop, force=True)
+    first = saved(town, tmp_path / "first.tif")
+    with monkeypatch.context() as patch:
+        patch.delattr(Brightening, "predict")
+        np.testing.assert_array_equal(saved(town, tmp_path / "second.tif"), first)
+    intake.add(town.loop, town.files, labels=geotiff(tmp_path / "none.tif", 0 * town.whole_truth))
+    assert not saved(town, tmp_path / "third.tif")[0].any()
 
 
 def label_points(town):
