@@ -1,6 +1,7 @@
 """Each command from start to exit, on a small input and on one ten times the usual size.
 
 Beside each group is the bare cost of its I/O: a Python that reads the same files and does no more.
+Below a command is its peer, where it has one.
 """
 
 import argparse
@@ -26,6 +27,22 @@ READ_PICTURES = """import sys, pathlib, numpy, PIL.Image
 for path in pathlib.Path(sys.argv[1]).rglob("*.png"):
     PIL.Image.open(path).load()"""
 
+# The peers, as a user would script them.
+CROWD_KIT_TABLE = """import sys, pandas
+from crowdkit.aggregation import DawidSkene
+table = pandas.read_csv(sys.argv[1]).rename(columns={"annotator": "worker"})
+DawidSkene().fit_predict(table).to_csv(sys.argv[2])"""
+CROWD_KIT_MASKS = """import sys, pathlib, numpy, pandas, PIL.Image
+from crowdkit.aggregation import SegmentationEM
+folder = pathlib.Path(sys.argv[1])
+rows = [(p.parent.name, p.stem, numpy.array(PIL.Image.open(p)) > 0) for p in folder.glob("*/*.png")]
+table = pandas.DataFrame(rows, columns=["task", "worker", "segmentation"])
+for task, mask in SegmentationEM().fit_predict(table).items():
+    PIL.Image.fromarray(mask).save(folder.parent / f"{task}.png")"""
+SCIKIT_LEARN = """import sys, rasterio
+from sklearn.metrics import confusion_matrix
+print(confusion_matrix(*(rasterio.open(p).read(1).ravel() for p in sys.argv[1:])))"""
+
 
 def scenes(folder, is_large, model):
     """A pair of 1,024 or 10,240 pixels a side, with its truth."""
@@ -42,11 +59,13 @@ def scenes(folder, is_large, model):
     yield "`train`, for 3 s", ["train", folder / "data", "-o", folder / "m", "--minutes", 0.05]
     yield "`models import`", [*here, "models", "import", model]
     yield "`export map.gpkg`", [*here, "export", folder / "own.gpkg"]
-    yield "`area`", [*here, "area"]
+    yield "`area`, after that", [*here, "area"]
     yield "`predict`", ["predict", model, before, after, "-o", found]
     yield "`detect`", ["detect", before, after, "-o", folder / "any.tif"]
     yield "`polygons`", ["polygons", found, "-o", folder / "map.gpkg"]
     yield "`evaluate`", ["evaluate", found, truth]
+    yield "scikit-learn's confusion matrix", ["-c", SCIKIT_LEARN, found, truth]
+    yield "`models export`", [*here, "models", "export", "-o", folder / "live"]
 
 
 def campaigns(folder, is_large, model):
@@ -61,28 +80,32 @@ def campaigns(folder, is_large, model):
         "models",
         "password",
         "credentials",
+        "database",
+        "agreement",
     ):
         yield f"`{' '.join(command.split()[:2])}`", ["-C", folder, *command.split()]
 
 
 def answers(folder, is_large, model):
-    """Tables of 20,000 or 2 million answers, and folders of 5 masks for 20 or 2,000 tasks."""
+    """Tables of 20,000 or 2 million answers, and folders of 5 masks for 20 or 400 tasks."""
     table, *gold = national.simulated(folder, share=1 if is_large else 0.01)
     yield "bare read of the table", ["-c", READ_TABLE, table]
     yield "`aggregate`, a table", ["aggregate", table, *gold, "-o", folder / "labels.csv"]
+    yield "crowd-kit's Dawid-Skene", ["-c", CROWD_KIT_TABLE, table, folder / "theirs.csv"]
     rng = np.random.default_rng(0)
-    for task in range(2000 if is_large else 20):
+    for task in range(400 if is_large else 20):
         for person, (top, left) in enumerate(rng.integers(40, 60, (5, 2))):
             mask = np.zeros((256, 256), np.uint8)
             mask[top : top + 99, left : left + 99] = 255
             picture(folder / "masks" / str(task) / f"{person}.png", mask)
     yield "bare read of the masks", ["-c", READ_PICTURES, folder / "masks"]
     yield "`aggregate`, masks", ["aggregate", folder / "masks", "-o", folder / "merged"]
+    yield "crowd-kit's EM", ["-c", CROWD_KIT_MASKS, folder / "masks"]
 
 
 def folders(folder, is_large, model):
-    """30 or 3,000 pairs of PNG, 256 pixels a side."""
-    before, after, truth = chips(folder, 3000 if is_large else 30, side=256)
+    """30 or 1,000 pairs of PNG, 256 pixels a side."""
+    before, after, truth = chips(folder, 1000 if is_large else 30, side=256)
     yield "bare read of the pictures", ["-c", READ_PICTURES, folder]
     python("-m", "terraloop", "init", folder / "c")
     yield "`add --gold`, folders", ["-C", folder / "c", "add", before, after, "--gold", truth]

@@ -19,11 +19,14 @@ from benchmarks import synthetic
 from campaign import facts
 from campaign.activity import Topic, note
 from campaign.folder import Campaign
-from campaign.schema import Entry, Version
+from campaign.schema import Entry, Scene, Version
 from campaign.states import Promotion
 from ml_backend.recipe import Point, Recipe, Record
 from sync import conduct, cycle
 from sync.channels.memory import MemoryChannel
+from sync.loop import Loop
+from sync.views.pyramid import top_level
+from sync.views.sheets import Sheet
 from terraloop.console import passwords
 from tests.support.servers import COMMAND, eventually, free_ports
 
@@ -34,6 +37,11 @@ PAGES = [
     *("/tiles?order=confidence", "/tiles?order=changed", "/tiles?page=2000", "/tiles?annotator=7"),
     *("/tiles/{tile}", "/annotators", "/annotators/7", "/annotators/7/own", "/models"),
     *("/models/compare?a=1&b=2", "/data", "/activity", "/activity?show=logins"),
+    *("/pictures/{tile}/date/1", "/pictures/{tile}/label", "/pictures/{tile}/disagreement"),
+    *("/pictures/answers/1", "/map/1/1/0/0/0", "/map/1/labels/0/0/0", "/map/1/status/0/0/0"),
+    *("/map/1/1/{top}/0/0", "/map/1/labels/{top}/0/0", "/map/1/status/{top}/0/0"),
+    *("/map/1/tile?x=9&y=9", "/tiles/all.csv", "/annotators/all.csv", "/activity/all.csv"),
+    *("/login", "/health", "/metrics"),
 ]
 
 
@@ -68,6 +76,8 @@ def main(folder):
     campaign, (port,) = Campaign(folder), free_ports(1)
     with campaign.session() as session:
         tile = session.scalar(select(Entry.id).where(Entry.role == "gold").limit(1))
+        top = top_level(Sheet.of(Loop.of(campaign), session, session.get(Scene, 1)))
+    token = {"Authorization": f"Bearer {campaign.secrets.signed('metrics')}"}
     command = [*COMMAND, "-C", str(folder), "serve", "--port", str(port)]
     http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
     with subprocess.Popen(command) as backend:
@@ -79,7 +89,9 @@ def main(folder):
                 times = []
                 for _ in range(1 + REPEATS):
                     began = time.perf_counter()
-                    http.get(path.format(tile=tile)).raise_for_status()
+                    headers = token if path == "/metrics" else {}
+                    reply = http.get(path.format(tile=tile, top=top), headers=headers)
+                    assert not reply.is_error, path
                     times.append(1000 * (time.perf_counter() - began))
                 print(f"| `{path}` | {times[0]:.0f} | {median(times[1:]):.0f} |", flush=True)
         finally:

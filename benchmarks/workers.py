@@ -7,6 +7,7 @@ chunks`. Each is held to a core of its own, and is running before the clock star
 import argparse
 import filecmp
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -39,6 +40,7 @@ def prepare(folder, side):
 
 
 def seconds_to_map(loop, path):
+    shutil.rmtree(loop.campaign.cache("maps"), ignore_errors=True)
     began = time.perf_counter()
     with loop.campaign.session() as session:
         Output(path).save(campaign_maps(loop, session, scenes_named(session)))

@@ -1,6 +1,7 @@
 """Putting the console on the backend's app."""
 
 import logging
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -78,9 +79,11 @@ def install(app: Flask, home: Loop, addresses: Addresses, projects: Projects) ->
 
 
 def warm_up(app: Flask) -> None:
-    """Compile the templates, which would cost the first page more than all its queries."""
+    """Compile the templates and the overview's queries, which cost more than running them."""
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
+    with app.test_request_context("/"), suppress(*EXPECTED_ERRORS):
+        overview.page()
 
 
 def is_admin(app: Flask, cookies: str) -> bool:
