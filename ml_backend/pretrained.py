@@ -3,7 +3,13 @@
 import logging
 from pathlib import Path
 
-from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import (
+    constants,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 
 from ml_backend.errors import ModelError
 from ml_backend.recipe import ENCODER
@@ -37,8 +43,11 @@ def _fetched(what: str, repository: str, file: str) -> Path:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        cached = try_to_load_from_cache(repository, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, file))
+        if isinstance(cached := try_to_load_from_cache(repository, file), str):
+            return Path(cached)
+        # Without a connection this fails at once, where the download would try for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, file))
+        return Path(hf_hub_download(repository, file))
     except Exception as error:  # Its errors have no common base.
         raise ModelError(
             f"Cannot download the pretrained {what} {repository} from {constants.ENDPOINT} "

@@ -80,25 +80,32 @@ def without_slow_gradients(network: ModuleT) -> ModuleT:
 
 
 def folded(network: ModuleT) -> ModuleT:
-    """A copy for inference, with each batch norm and ReLU worked into the convolution before it."""
+    """A copy for inference, with each batch norm and ReLU worked into the convolution before it.
+
+    That takes knowing how a module runs: what is declared after a convolution may not follow it.
+    """
     network = copy.deepcopy(network).eval()
     for parent in list(network.modules()):
-        if not _runs_in_order(parent):
-            continue
-        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
-                setattr(parent, second, getattr(norm, "act", nn.Identity()))  # timm's has its own.
-        acting = [pair for pair in parent.named_children() if not isinstance(pair[1], nn.Identity)]
-        for (_, conv), (second, act) in pairwise(acting):
-            if type(conv) in (nn.Conv2d, _FullPrecision) and type(act) in CEILINGS:
-                conv.__class__ = _Activated
-                conv.ceiling = CEILINGS[type(act)]  # type: ignore[assignment]
-                setattr(parent, second, nn.Identity())
+        source = type(parent).__module__
+        if isinstance(parent, nn.Sequential) or source == "timm.models._efficientnet_blocks":
+            _fold_norms(parent)
+            _fold_activations(parent)
+        elif source == "timm.models.resnet":  # Its last ReLU comes after the shortcut.
+            _fold_norms(parent)
     return network
 
 
-def _runs_in_order(module: nn.Module) -> bool:
-    """In other modules, a norm that is declared after a convolution may not follow it."""
-    known = ("timm.models._efficientnet_blocks", "timm.models.resnet")
-    return isinstance(module, nn.Sequential) or type(module).__module__ in known
+def _fold_norms(parent: nn.Module) -> None:
+    for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+            setattr(parent, second, getattr(norm, "act", nn.Identity()))  # timm's has its own.
+
+
+def _fold_activations(parent: nn.Module) -> None:
+    acting = [pair for pair in parent.named_children() if not isinstance(pair[1], nn.Identity)]
+    for (_, conv), (name, act) in pairwise(acting):
+        if type(conv) in (nn.Conv2d, _FullPrecision) and type(act) in CEILINGS:
+            conv.__class__ = _Activated
+            conv.ceiling = CEILINGS[type(act)]  # type: ignore[assignment]
+            setattr(parent, name, nn.Identity())

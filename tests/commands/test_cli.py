@@ -99,7 +99,8 @@ def test_evaluate_does_not_guess_what_class_numbers_mean(run, tmp_path, truth, c
 
 
 def test_models_are_imported_shown_compared_rolled_back_and_exported(run, tmp_path):
-    before, after, masks = chips(tmp_path / "data" / "train", 50)
+    chips(tmp_path / "data" / "train", 12, seed=1)
+    before, after, masks = chips(tmp_path / "own", 50)
     run("train", "data", "-o", "first", "--steps", 20)
     run("train", "data", "-o", "second", "--steps", 10, "--start", "first")
     run("init")

@@ -72,10 +72,10 @@ def test_calibration_undoes_overconfidence_and_moves_the_threshold(rng):
         bands = np.stack([0 * logits, 12 * logits])[:, None]
         mask = rng.random(logits.shape) < expit(logits / 2 - 1)
         tiles.append(Sample(Pixels(bands, np.ones(mask.shape, bool)), mask.astype(np.uint8)))
-    fitted = calibrate(Brightening(0), tiles)
+    fitted, _ = calibrate(Brightening(0), tiles)
     assert (fitted.scale, fitted.shift) == pytest.approx((0.5, -1), abs=0.03)
     assert 0.3 < fitted.threshold < 0.4  # The best is half of the F1 that it gives.
-    assert calibrate(Brightening(0), tiles[:2]) == Calibration()
+    assert calibrate(Brightening(0), tiles[:2]) == (Calibration(), 0)
 
 
 def trial(rng, hit_rate, tiles=30):

@@ -77,7 +77,7 @@ class Chips(Bench):
 
     def class_of(self, entry):
         (tile,) = self.all(Tile, Tile.id == entry.tile_id)
-        return int(np.median(TRUTH[tile.top, tile.left : tile.left + tile.width]))
+        return int(np.median(TRUTH[tile.top, tile.left : tile.left + tile.width]) + 0.5)
 
     def answer(self, person, count, is_right=True):
         """Gives the assignments, cards among them."""
