@@ -23,7 +23,13 @@ class MapFile:
 
     def __init__(self, raster: Raster, classes: AnyMask, legend: Sequence[str]) -> None:
         self.grid, self.legend = raster.grid, legend
+        self._saved_as = list(map(int, json.loads(raster.tags.get(LEGEND_TAG, "{}"))))
         self._raster, self._classes = raster, classes
+
+    @property
+    def codes(self) -> Sequence[int]:
+        """The number that each class goes by. Plain change is 1, though it is saved as 255."""
+        return range(len(self.legend)) if self._saved_as in ([], [0, 255]) else self._saved_as
 
     def strips(self) -> list[Window]:
         width, height = self.grid.width, self.grid.height
@@ -35,9 +41,8 @@ class MapFile:
         if self._raster.band_names[0] != CLASS_BAND or LEGEND_TAG not in self._raster.tags:
             return self._classes.read(window), {}
         (values, *others), valid = self._raster.read(window)
-        saved_as = list(map(int, json.loads(self._raster.tags[LEGEND_TAG])))
         numbers = np.zeros(2**16, np.uint8)
-        numbers[saved_as] = range(len(saved_as))
+        numbers[self._saved_as] = range(len(self._saved_as))
         classes = numbers.take(values)
         percents = (band.astype(np.uint8, copy=False) for band in others)
         named = dict(zip(self._raster.band_names[1:], percents, strict=True))

@@ -32,7 +32,7 @@ def write_polygons(path: Path, scenes: Mapping[str, Polygons]) -> None:
 def _fields(scene: str, found: Polygons, is_on_earth: bool) -> Fields:
     return {
         "class": np.array(found.legend, dtype=object)[found.classes],
-        "class_id": found.classes,
+        "class_id": np.array(found.codes, np.int32)[found.classes],
         "confidence": found.confidence.round(3),
         "area_m2" if is_on_earth else "area_px": found.area.round(3),
         "labelled": found.labelled.round(3),

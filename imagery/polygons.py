@@ -31,6 +31,7 @@ class Polygons:
 
     grid: Grid
     legend: Sequence[str]
+    codes: Sequence[int]
     shapes: Shapes  # In columns and rows.
     classes: NDArray[np.int32]
     area: NDArray[np.float64]  # As `PixelAreas` counts it.
@@ -73,7 +74,13 @@ def polygons_of(
     number, *means = (total[kept] / area[kept] for total in totals)
     whole = _joined(pieces, owners, kept)
     return Polygons(
-        file.grid, file.legend, whole, number.round().astype(np.int32), area[kept], *means
+        file.grid,
+        file.legend,
+        file.codes,
+        whole,
+        number.round().astype(np.int32),
+        area[kept],
+        *means,
     )
 
 

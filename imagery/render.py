@@ -19,6 +19,7 @@ Rgb = NDArray[np.uint8]
 
 FLAT = 1e-3  # Deviations. So that a band of one value is grey, and not black like nodata.
 DARKEST_MIDDLE = 0.35
+DARK = 32  # One band that stays under this holds classes or counts, and is stretched.
 ZOOM = 5
 
 
@@ -44,7 +45,8 @@ def fit_stretches(
     """
     bands, gamma = _display_bands(scene, display_bands), 1.0
     mean, deviation = baseline.alteration.mean[:, bands], baseline.alteration.deviation[:, bands]
-    if scene.layout.bands <= 3 and all(date.is_8_bit for date in scene.dates):
+    is_picture = scene.layout.bands <= 3 and all(date.is_8_bit for date in scene.dates)
+    if is_picture and (scene.layout.bands > 1 or baseline.percentiles.max() > DARK):
         if not balance:
             return [Stretch(bands, [0.0] * 3, [255.0] * 3) for _ in scene.dates]
         # One gain for all three, since a picture's colours are what people go by.

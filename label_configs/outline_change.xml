@@ -11,6 +11,8 @@
     .change .polygon::before { content: "Polygon"; }
     .change .caption { font-weight: 600; margin-bottom: 4px; }
     .change .caption::before { content: "After"; }
+    .change .caption { display: flex; min-height: 24px; }
+    .change.several .selected::before { content: "Press Esc before another class, or it recolours this object."; color: #c2410c; margin-left: 12px; }
     .change .caption::after { color: #c2410c; margin-left: 12px; }
 
     /* The editor keeps a clipped img under its canvases that follows zoom and pan. The flip swaps that img and uncovers it. */
@@ -58,7 +60,7 @@
       </Choices>
     </View>
   </View>
-  <View className="caption"></View>
+  <View className="caption"><View className="selected" visibleWhen="region-selected"></View></View>
   <View className="picture">
     <Image name="after" value="$after" width="var(--side)" maxWidth="var(--side)" smoothing="false" zoom="true" zoomControl="true" crossOrigin="anonymous"/>
   </View>

@@ -59,7 +59,7 @@ class Paint:
             "<p>If something is drawn already, it is the model's guess: correct it. "
             f"Whatever you leave unpainted is {html.escape(self.legend[0])}.</p><ul>"
             "<li>Press a class's key, and paint. <b>P</b> takes the polygon, <b>B</b> the brush. "
-            "If an object is selected, press <b>Esc</b> first.</li>"
+            "What you paint stays selected, so press <b>Esc</b> before the next class.</li>"
             "<li>What you draw later covers what was there.</li>"
             f"{flip * (len(self.views) > 1)}"
             "<li><b>X</b> says that you cannot tell. Ctrl+Enter submits.</li></ul>"

@@ -15,7 +15,7 @@ from label_configs.text import storable
 
 NO, YES, MAYBE = "No", "Yes", "Maybe"
 ANY_PILE = "Any pile"
-CARD_STYLE = "<style>.verify .answers{display:none} .verify .ask{border-color:#c2410c}</style>"
+CARD_STYLE = "<style>.verify .answers{display:none} .verify .ask{border-color:#2563eb}</style>"
 
 
 @dataclass(frozen=True)

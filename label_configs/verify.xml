@@ -9,7 +9,7 @@
   <View className="task-css"><HyperText name="css" value="$css" inline="true"/></View>
   <View className="ask"><Header value="$ask" size="4"/></View>
   <View className="answers">
-    <Choices name="answer" toName="chip" choice="single-radio" showInline="true">
+    <Choices name="answer" toName="chip" choice="single-radio" showInline="true" required="true" requiredMessage="Press 1, 2 or 3 first.">
       <Choice value="Yes" hotkey="1"/>
       <Choice value="No" hotkey="2"/>
       <Choice value="Maybe" hotkey="3"/>

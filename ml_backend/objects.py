@@ -3,6 +3,7 @@
 DETR, trained on COCO, finds their boxes, and SAM outlines what is in each.
 """
 
+import logging
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,21 +15,27 @@ from imagery.render import Rgb
 from label_configs.prompts import Prompt
 from label_configs.results import Tool
 from label_configs.tracing import Pen
-from ml_backend.errors import ModelError
 
 SURE = 0.9
 SIDE = 640
 COVER = {"potted plant", "broccoli"}  # What it calls shrubs and trees.
 _PEN = Pen(Tool.BRUSH, "", "", None)
 
+log = logging.getLogger(__name__)
+
+
+def can_find_objects(detector: str) -> bool:
+    if detector and not find_spec("transformers"):
+        log.warning(
+            "People and vehicles are left to the model. To have them masked out, run "
+            "`pip install -e '.[assist]'` in the checkout, and export again."
+        )
+        return False
+    return bool(detector)
+
 
 class ObjectFinder:
     def __init__(self, detector: str, outliner: str) -> None:
-        if not find_spec("transformers"):
-            raise ModelError(
-                "Masking out people and vehicles needs the assist extra. Install it with "
-                "`pip install '.[assist]'`, or set photos.detector = \"\"."
-            )
         from transformers import DetrForObjectDetection
 
         from ml_backend.device import best_device

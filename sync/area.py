@@ -43,6 +43,7 @@ class AreaReport:
     points: int
     labelled: int
     waiting: int  # For a first answer or another.
+    stalled: int  # Nobody is left to give the answers that these need.
     estimate: Estimate | None  # Once every stratum has labels.
 
     @property
@@ -123,6 +124,7 @@ def report(loop: Loop) -> AreaReport | None:
         points=len(points),
         labelled=int(counts.sum()),
         waiting=sum(stage in WANTING for _, _, stage in points),
+        stalled=sum(stage == Stage.STALLED for _, _, stage in points),
         estimate=estimate(counts, sample.areas, sample.mapped) if is_enough else None,
     )
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache, partial
 
+import numpy as np
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session, contains_eager, undefer
 
@@ -189,8 +190,10 @@ def _plan_cards(loop: Loop, session: Session, queues: Collection[Queue]) -> None
     for queue in queues:
         for entry, note in loop.kind.rules_of(queue.question).cards(loop, session, queue):
             card = {"purpose": Purpose.CARD, "note": note, "version": 0, "ranking": 0}
+            # It opens with a hidden tick, since the editor submits no task without one.
+            tick = {"proposal": np.ones((1, 1), np.uint8), "shown": True}
             key = secrets.token_hex(16)
-            session.add(Assignment(key=key, entry=entry, queue_id=queue.id, shown=False, **card))
+            session.add(Assignment(key=key, entry=entry, queue_id=queue.id, **card, **tick))
     session.commit()
 
 

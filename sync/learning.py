@@ -18,6 +18,8 @@ from sync.loop import TRAINING_LOCK
 from sync.prelabels import is_withheld
 
 WORTHWHILE = 0.02  # Of F1, for twice the labels.
+# Two models also score alike on a few tiles by chance, and while neither has learned anything.
+TILES_FOR_FLAT, LEARNED = 12, 0.3
 VERDICTS = {
     True: "More labels still help",
     False: "More labels hardly help any more",
@@ -94,6 +96,7 @@ def outlook(session: Session) -> Outlook | None:
     latest = session.scalar(compared.order_by(Version.id.desc()).limit(1))
     if latest is None or (gain := latest.gain) is None:
         return None
-    helps = False if gain["high"] < WORTHWHILE else True if gain["low"] > 0 else None
+    is_flat = gain["high"] < WORTHWHILE and latest.validation_tiles >= TILES_FOR_FLAT
+    helps = False if is_flat and (latest.f1 or 0) >= LEARNED else True if gain["low"] > 0 else None
     tiles = gain["from_tiles"], latest.training_tiles
     return Outlook(helps, *tiles, gain["f1"], gain["low"], gain["high"])

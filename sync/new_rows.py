@@ -42,19 +42,20 @@ class NewRows:
         self._scenes.append(scene)
         return scene
 
-    def plan(self, found: Survey, scene: Scene) -> list[Entry]:
-        """`scene` is new, or one that the campaign has for other tiles."""
+    def plan(self, found: Survey, scene: Scene, names: Sequence[str] = ()) -> list[Entry]:
+        """`scene` is new, or one that the campaign has. By default, tiles are named after it."""
+        names = names or [found.name_of(part, scene.name) for part in found.tiles]
         if scene.aoi and found.aoi:
             self._widened[scene] = (found.aoi.shape | shapely.from_wkt(scene.aoi)).wkt
         tiles = (
             Tile(
                 scene=scene,
-                name=_unused(found.name_of(part, scene.name), self._tile_names),
+                name=_unused(name, self._tile_names),
                 has_gaps=part.has_gaps,
                 outline=part.outline,
                 **part.window._asdict(),
             )
-            for part in found.tiles
+            for part, name in zip(found.tiles, names, strict=True)
         )
         entries = [Entry(question=self._question, tile=tile) for tile in tiles]
         self._entries += entries

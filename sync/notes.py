@@ -9,16 +9,19 @@ from sqlalchemy.orm import Session
 
 from campaign import facts, queries
 from campaign.folder import Campaign
-from campaign.schema import ProjectTask
+from campaign.schema import ProjectTask, Version
 from campaign.states import Role, Stage
+from ml_backend.validation import TILES_WITH_CHANGE
 from sync import deletions
 from sync.gold import unseen_gold
 from sync.kinds import kind_of
+from sync.kinds.kind import Kind
 from sync.roster import AnnotatorStatus
 
 Tiles = Mapping[str, Mapping[str, int]]
-Subject = Literal["failure", "deletion", "imagery", "gold", "team", "review", "stalled"]
+Subject = Literal["failure", "deletion", "imagery", "gold", "team", "review", "stalled", "model"]
 MOST_NAMED = 5
+POOR_F1 = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ def notes(
     if campaign.project:
         yield from _project_notes(session, campaign, tiles)
     elif queries.has_imagery(session) or not campaign.projects():
-        yield from _queue_notes(session, kind_of(campaign).learned.name, tiles, team)
+        yield from _queue_notes(session, kind_of(campaign), tiles, team)
+    yield from _model_notes(session, tiles)
 
 
 def problems(session: Session, only: str | None = None) -> Iterator[Note]:
@@ -69,7 +73,7 @@ def _project_notes(session: Session, campaign: Campaign, tiles: Tiles) -> Iterat
 
 
 def _queue_notes(
-    session: Session, question: str, tiles: Tiles, team: Sequence[AnnotatorStatus]
+    session: Session, kind: Kind, tiles: Tiles, team: Sequence[AnnotatorStatus]
 ) -> Iterator[Note]:
     if not any(counts["all"] for counts in tiles.values()):
         yield Note("imagery", "There is no imagery yet. Add some.", "add")
@@ -85,10 +89,37 @@ def _queue_notes(
     if 0 < len(awaited) < len(working) and len(awaited) <= MOST_NAMED:
         text = f"The last tiles wait for {', '.join(awaited)}. If someone has left, release them."
         yield Note("team", text, "annotators release EMAIL")
-    if unseen_gold(session, question) == 0 and not facts.ENDED.get(session):
+    if unseen_gold(session, kind.learned.name) == 0 and not facts.ENDED.get(session):
         remedy = "raise imagery.gold_share" if has_expert else "add true masks, or name an expert"
-        text = f"Someone has no gold left to be scored on. To get more, {remedy}."
+        lack = (
+            "Someone has no gold left" if tiles[Role.GOLD]["all"] else "There is no gold for people"
+        )
+        text = f"{lack} to be scored on. To get some, {remedy}."
         yield Note("gold", text, "" if has_expert else "add --gold MASKS")
     if stalled := sum(tiles[role][Stage.STALLED] for role in Role):
         text = f"Tiles that nobody is left to answer: {stalled}. Invite another person."
         yield Note("stalled", text, "invite")
+    for question in kind.questions:
+        is_panel = kind.rules_of(question.name).is_panel
+        if is_panel and (short := tiles.get(question.name, {}).get(Stage.STALLED)):
+            text = f"Tiles that wait for more experts: {short}. Name more, or lower chips.experts."
+            yield Note("team", text, "annotators expert EMAIL")
+
+
+def _model_notes(session: Session, tiles: Tiles) -> Iterator[Note]:
+    live = select(Version.id, Version.f1, Version.validation_tiles)
+    for number, f1, judged_on in session.execute(
+        live.filter_by(id=facts.LIVE_VERSION.get(session))
+    ):
+        if f1 is not None and f1 < POOR_F1:
+            text = (
+                f"Version {number} has an F1 of {f1:.2f}, so do not trust exports where people "
+                "have not labelled. Label more, or raise training.minutes."
+            )
+            yield Note("model", text, "models")
+        elif f1 is None and 0 < tiles[Role.VALIDATION]["all"] <= judged_on:
+            text = (
+                f"The model has no F1, since fewer than {TILES_WITH_CHANGE} of the {judged_on} "
+                "validation tiles hold anything. To get more of them, add imagery."
+            )
+            yield Note("imagery", text, "add")

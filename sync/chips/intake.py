@@ -1,5 +1,7 @@
 """`terraloop add` for chips. All of it, or none."""
 
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from imagery.acquisition import Address
 from imagery.matching import Match
 from imagery.pixel_areas import HECTARE
 from imagery.scene import Layout
+from imagery.tables import some
 from label_configs.legend import Legend
 from ml_backend.progress import Progress, quietly
 from sync import holdout
@@ -28,6 +31,8 @@ from sync.kinds.kind import EXPERT
 from sync.loop import SYNC_LOCK, Loop
 from sync.new_rows import NewRows
 from sync.tiles import acquisitions_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ def add(
         else:
             files = _new_files(rows, sources, stored)
             cuts = list(cutting.whole(files, legend, loop.settings, progress))
+            _warn_of_folders(files, legend)
         layers = cutting.cut(cutting.backdrops(how.layers), [], loop.settings, quietly)
         for each, is_layer in (*((c, False) for c in cuts), *((c, True) for c in layers)):
             rows.plan(each, is_layer)
@@ -80,6 +86,8 @@ def add(
             validation = rows.store(strata)
             taken = truth.take(loop, session, *truths)
             session.commit()
+    if lost := sorted({spot.name for spot in wanted} - {chip.name for chip in rows.chips}):
+        log.warning("No scene covers the whole of %s.", some(lost))
     return AddedChips(len(rows.chips), max(len(wanted) - len(rows.chips), 0), validation, *taken)
 
 
@@ -101,6 +109,16 @@ def _new_files(rows: "_Rows", sources: Sequence[Address], stored: Sequence[Chip]
             raise SyncError(f"Another chip is named like {files.dates[0].name}. Rename this one.")
         taken.add(files.name.casefold())
     return new
+
+
+def _warn_of_folders(files: Sequence[Match], legend: Legend) -> None:
+    folders = {each.paths[0].parent.name for each in files}
+    if len(folders) > 1 and (unknown := sorted(f for f in folders if legend.number_of(f) is None)):
+        log.warning(
+            "The folders %s are not classes, so their chips get a guess. The legend is: %s.",
+            some(unknown),
+            ", ".join(legend.names),
+        )
 
 
 def _check_detailed(loop: Loop, path: Path, strata: Strata) -> None:
@@ -140,7 +158,9 @@ class _Rows:
         scene = stored or self._rows.new_scene(found, tile_size=0)
         if not stored:
             scene.is_layer = is_layer or not found.tiles
-        for entry, spot in zip(self._rows.plan(found, scene), at, strict=True):
+        # Exports make files of these names.
+        names = [re.sub(r"^\.|[^\w. -]", "_", spot.name)[:80] for spot in at]
+        for entry, spot in zip(self._rows.plan(found, scene, names), at, strict=True):
             longitude, latitude = spot.position or (None, None)
             where = {"region": spot.region, "place": spot.place, "longitude": longitude}
             chip = Chip(entry=entry, name=spot.name[:255], latitude=latitude, **where)

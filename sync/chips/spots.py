@@ -127,7 +127,9 @@ def drawn(
 
 
 def _name_at(longitude: float, latitude: float) -> str:
-    return f"{longitude:.6f}_{latitude:.6f}"
+    """A spreadsheet would take a name that began with a minus for a formula."""
+    east, north = "EW"[longitude < 0], "NS"[latitude < 0]
+    return f"{east}{abs(longitude):.6f}_{north}{abs(latitude):.6f}"
 
 
 def _region_names(layer: Layer) -> NDArray[np.str_]:

@@ -126,6 +126,8 @@ def _fetched(url: str, path: Path) -> bool:
             content = next(reply.raise_for_status().iter_bytes(MOST_BYTES), b"")
         photos.save_copy(io.BytesIO(content), shown(url), path)
     except (httpx.HTTPError, httpx.InvalidURL, ImageryError) as error:
-        log.warning("%s is left out until you add it again: %s", shown(url), type(error).__name__)
+        is_refused = isinstance(error, httpx.HTTPStatusError)
+        cause = f"status {reply.status_code}" if is_refused else type(error).__name__
+        log.warning("%s is left out until you add it again: %s", shown(url), cause)
         return False
     return True

@@ -17,7 +17,7 @@ from imagery.errors import ImageryError
 from imagery.features import Feature
 from imagery.masks import NODATA, Mask
 from imagery.photos import DOWN
-from ml_backend.objects import ObjectFinder
+from ml_backend.objects import ObjectFinder, can_find_objects
 from ml_backend.progress import Progress, quietly
 from sync.errors import SyncError
 from sync.loop import Loop
@@ -50,12 +50,10 @@ def features(loop: Loop, progress: Progress = quietly) -> list[Feature]:
 
 def _shares(counts: NDArray[np.float64], names: Sequence[str]) -> dict[str, object]:
     """A tie goes to the class that comes first in the legend."""
-    shares = counts / (counts.sum() or 1)
+    shares = (counts / (counts.sum() or 1)).round(4)
     order = [names[n] for n in np.argsort(-shares, kind="stable") if shares[n]] + [""] * LEADING
     leading: dict[str, object] = {f"label_{n + 1}": order[n] for n in range(LEADING)}
-    return leading | {
-        f"share {name}": round(float(x), 4) for name, x in zip(names, shares, strict=True)
-    }
+    return leading | {f"share {name}": float(x) for name, x in zip(names, shares, strict=True)}
 
 
 def _masks(loop: Loop, progress: Progress) -> Iterator[tuple[Entry, Mask]]:
@@ -70,11 +68,11 @@ def _masks(loop: Loop, progress: Progress) -> Iterator[tuple[Entry, Mask]]:
             )
         for entry in (entry for entry in entries if entry.label):
             yield entry, session.scalars(select(Label.value).filter_by(entry_id=entry.id)).one()
-    done = 0
+    done, finds_objects = 0, unlabelled and can_find_objects(loop.settings.photos.detector)
     models = [loop.model(version)] if unlabelled else []
     for done, (entry, (prediction,)) in enumerate(predict_tiles(loop, unlabelled, models), 1):
         mask = prediction.mask
-        if loop.settings.photos.detector:
+        if finds_objects:
             mask = mask * ~_objects(loop, entry.tile, finder)
         yield entry, mask
         progress(done / len(unlabelled))

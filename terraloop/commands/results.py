@@ -117,6 +117,8 @@ def _print_area(report: "AreaReport") -> None:
     print(f"{report.labelled} of its {report.points} points have a label.")
     if report.waiting:
         print(f'{report.waiting} wait for an answer, in the "{report.project}" projects.')
+    if report.stalled:
+        print(f"{report.stalled} need more people than there are. `terraloop status` says whom.")
     if report.estimate is None:
         print("Run this again for the figures, once people have answered.")
         return

@@ -26,7 +26,8 @@ def test_a_legend_with_codes_and_colours_goes_through_to_the_map(run, tmp_path, 
         assert file.read(1)[0, ::64].tolist() == [10, 20, 80, 80]
         assert file.colormap(1)[20] == (27, 120, 55, 255)
     run("export", "map.gpkg")
-    assert sorted(pyogrio.raw.read("map.gpkg")[3][0]) == ["Grass", "Lake", "Trees"]
+    named = dict(zip(*pyogrio.raw.read("map.gpkg")[3][:2], strict=True))
+    assert named == {"Grass": 10, "Trees": 20, "Lake": 80}
     assert "holds the value 30" in run(
         "add", image, "--labels", geotiff(labels, classes + 10), fails=True
     )

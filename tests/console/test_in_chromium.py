@@ -167,8 +167,8 @@ def test_imagery_and_then_gold_are_added_by_upload(tmp_path, browse, monkeypatch
         After=[after / "chip0.png", after / "chip2.png"],
     )
     assert not list((loop.campaign.folder / "uploads").iterdir())
-    upload("10 tiles", Before=before, After=sorted(after.iterdir()), Labels=[masks / "chip1.png"])
-    upload("2 gold", Gold=masks)
+    upload("tiles: 10", Before=before, After=sorted(after.iterdir()), Labels=[masks / "chip1.png"])
+    upload("gold: 2", Gold=masks)
     with loop.campaign.session() as session:
         entries = session.scalars(select(Entry)).all()
         stored = loop.campaign.folder / entries[3].tile.scene.dates[1]["files"][0]

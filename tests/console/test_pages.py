@@ -139,7 +139,7 @@ def test_loose_photos_and_their_masks_are_a_site_of_their_own(tmp_path, site, jo
             Image.fromarray(pixels.astype(np.uint8)).save(file := io.BytesIO(), "PNG")
             admin.put(f"/data/uploads/{upload}", file.getvalue(), name=f"{name}/north.png", size=1)
         admin.post("/data/add", upload=upload)
-    eventually(lambda: admin.get("/data").text.count("1 labels") == 2, 30)
+    eventually(lambda: admin.get("/data").text.count("labels: 1") == 2, 30)
     with loop.campaign.session() as session:
         assert len({scene.about["site"] for scene in session.scalars(select(Scene))}) == 2
 

@@ -12,7 +12,7 @@ from imagery.catalogue import date_in, new_pairs
 from imagery.errors import ImageryError
 from imagery.matching import match
 from imagery.preparation import Baseline
-from imagery.render import fit_stretches
+from imagery.render import fit_stretches, render
 from imagery.scene import open_scene
 from tests.support.rasters import UTM, geotiff, ground, origin, picture
 
@@ -206,3 +206,10 @@ def test_real_landsat_and_sentinel_band_files(real_data):
     _, pixels, shown = read(oscd / "bercy_13_bands" / "A", oscd / "bercy_13_bands" / "B")
     _, four, _ = read(*(oscd / "val" / each / "bercy.tif" for each in "AB"))
     np.testing.assert_array_equal(pixels.bands[:, shown], four.bands[:, :3])
+
+
+def test_a_band_of_small_class_numbers_is_not_shown_as_black(tmp_path):
+    classes = np.repeat(np.uint8([1, 2, 3]), 1200).reshape(60, 60)
+    with open_scene([geotiff(tmp_path / "a.tif", classes)]) as scene:
+        (stretch,) = fit_stretches(scene, Baseline.of(scene.sample()))
+        assert np.ptp(render(scene.read(), 0, stretch)) > 200

@@ -85,9 +85,12 @@ def paint_over_a_prelabel(run, kind, shape):
     while not (task := eventually(run.account.next_task))["predictions"]:
         run.account.submit(task["id"], [], was_cancelled=True)
     open_queue(run)
+    warning = run.editor.page.locator(".caption .selected")
     run.editor.press("3")
     run.editor.stroke([(40, 100), (120, 100)], shape)
+    assert warning.is_visible()
     run.editor.press("Escape", "p", "2")
+    assert not warning.is_visible()
     run.editor.click([(140, 30), (200, 30), (200, 80), (140, 80), (140, 30)], shape)
     run.editor.keep_picture(kind)
     assert run.editor.picture.bounding_box()["width"] > 500
@@ -125,6 +128,9 @@ def test_chips(tmp_path):
         for _ in range(4):
             assert page.get_by_text("An example: more than half").is_visible()
             run.editor.finish()
+        run.editor.press("Control+Enter")
+        page.get_by_text("Press 1, 2 or 3 first.").wait_for()
+        run.editor.press("Escape")
         page.locator(".pile").click()
         page.get_by_text("Bare soil", exact=True).last.click()
         run.editor.press("Escape", "2")

@@ -25,6 +25,7 @@ from sync.errors import SyncError
 from sync.export import export
 from sync.pictures import picture as served
 from sync.retrain import retrain
+from sync.status import status
 from tests.support.bench import Bench, Brightening, ScriptedLearner, new_loop
 from tests.support.rasters import UTM, box_of, geotiff, layer, origin, picture
 
@@ -250,7 +251,30 @@ def test_three_experts_label_by_more_than_half_and_only_they_assess_the_map(chip
     assert forest.mapped < forest.area.low < 800 < forest.area.high
 
 
-def test_a_table_of_points_as_a_spreadsheet_saves_it(chips, tmp_path):
+def test_a_lone_expert_s_sample_is_reported_as_waiting_for_more(chips):
+    campaign = chips()
+    campaign.draw_sample(12, for_experts=True)
+    campaign.join("a")
+    team.decide(campaign.loop, "a", expert=True)
+    campaign.sync()
+    while tasks := campaign.queue("a", "expert"):
+        water = campaign.loop.kind.question("expert").to_result(np.uint8(0))
+        campaign.channel.submit(tasks[0], "a", water)
+        campaign.sync()
+    report = area.report(campaign.loop)
+    assert report.stalled == report.points
+    with campaign.session() as session:
+        assert "wait for more experts" in " ".join(status(session, campaign.loop.campaign).notes)
+
+
+def test_folders_that_are_no_classes_are_named(chips, tmp_path, caplog):
+    for name in ("water", "Highway"):
+        picture(tmp_path / "chips" / name / "1.png", np.full((16, 16, 3), 40, np.uint8))
+    add(chips().loop, [tmp_path / "chips"], Sampling())
+    assert "The folders 'Highway' are not classes" in caplog.text
+
+
+def test_a_table_of_points_as_a_spreadsheet_saves_it(chips, tmp_path, caplog):
     campaign, table = chips(), tmp_path / "points.csv"
     places = reproject(np.array([origin() @ (x, 50) for x in (50, 150, 999)]), UTM, "EPSG:4326")
     cells = [f"{y};{x}".replace(".", ",") for x, y in places]
@@ -260,7 +284,9 @@ def test_a_table_of_points_as_a_spreadsheet_saves_it(chips, tmp_path):
     added = add(campaign.loop, [campaign.image], Sampling(points=table))
     assert (added.chips, added.without_imagery) == (2, 1)
     assert [(c.name, c.is_guess) for c in campaign.all(Chip)] == [("a", False), ("b", True)]
-    assert [(t.left, t.top, t.width) for t in campaign.all(Tile)] == [(48, 48, 4), (148, 48, 4)]
+    cut = [(t.name, t.left, t.top, t.width) for t in campaign.all(Tile)]
+    assert cut == [("a", 48, 48, 4), ("b", 148, 48, 4)]
+    assert "No scene covers the whole of 'c'" in caplog.text
     assert add(campaign.loop, [campaign.image], Sampling(points=table)).chips == 0
     table.write_text(f"lat;lon;class\n{cells[0]};Desert\n")
     with pytest.raises(ImageryError, match="line 2: 'Desert' is not in the legend"):

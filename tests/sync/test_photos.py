@@ -8,7 +8,7 @@ from sqlalchemy import select
 from campaign.schema import Label, Scene
 from imagery.errors import ImageryError
 from imagery.tables import read_rows
-from ml_backend.objects import ObjectFinder
+from ml_backend.objects import ObjectFinder, can_find_objects
 from ml_backend.prediction import Prediction
 from sync.intake import add
 from sync.photos import sites
@@ -138,6 +138,12 @@ def test_the_real_globe_table_is_read(real_data):
         for _, (_, link) in read_rows(table, {"id": ["pid"], "up": ["landcoversupwardphotourl"]})
     )
     assert (found[0].name, found[0].position) == ("900002_north", (-122.66, 42.18))
+
+
+def test_without_the_extra_objects_are_left_to_the_model_and_that_is_said(monkeypatch, caplog):
+    monkeypatch.setattr("ml_backend.objects.find_spec", lambda name: None)
+    assert not can_find_objects("facebook/detr-resnet-50")
+    assert "pip install -e '.[assist]'" in caplog.text
 
 
 def test_a_pretrained_model_masks_out_the_objects_in_real_photos(real_data):

@@ -9,6 +9,7 @@ from ml_backend.recipe import Recipe, Record
 from sync import intake, learning, versions
 from sync.errors import SyncError
 from sync.retrain import retrain
+from sync.status import status
 from tests.support.bench import Brightening
 
 ANN = {"ann": None}
@@ -103,6 +104,19 @@ def test_a_model_is_not_judged_on_tiles_that_it_has_learned(labelled, monkeypatc
         assert (version.validation_tiles, version.promotion) == (10 - count, verdict)
 
 
+def test_the_admin_is_told_of_a_live_model_that_is_poor_or_cannot_be_judged(labelled, monkeypatch):
+    def told():
+        with labelled.session() as session:
+            return " ".join(status(session, labelled.loop.campaign).notes)
+
+    assert "F1" not in told()
+    versions.promote(labelled.loop, trained_at(labelled, 250).id)
+    assert "Version 2 has an F1 of 0.00" in told()
+    monkeypatch.setattr("ml_backend.validation.TILES_WITH_CHANGE", 99)
+    trained_at(labelled, 70)
+    assert "The model has no F1" in told()
+
+
 def test_an_imported_model_draws_prelabels_before_there_is_any_label(bench, tmp_path):
     campaign = bench(queues={"blind_share": 0})
     Brightening(110).save(tmp_path / "m")
@@ -133,16 +147,19 @@ def test_prelabels_are_withheld_until_they_save_drawing(bench, level, is_shown, 
         assert learning.versions(session, campaign.loop.settings)[-1].withheld != is_shown
 
 
-@pytest.mark.parametrize(("earlier", "helps"), [(150, True), (70, False)])
-def test_the_outlook_says_what_doubling_the_labels_did(bench, earlier, helps):
-    campaign = bench(tiles=60, people=ANN, validation=0.2, quality={"overlap": 1})
+@pytest.mark.parametrize(
+    ("earlier", "later", "validation", "helps"),
+    [(150, 70, 0.2, True), (70, 70, 0.2, False), (70, 70, 0.15, None), (250, 250, 0.2, None)],
+)
+def test_the_outlook_says_what_doubling_the_labels_did(bench, earlier, later, validation, helps):
+    campaign = bench(tiles=60, people=ANN, validation=validation, quality={"overlap": 1})
     campaign.work(ANN, rounds=2)
     first = trained_at(campaign, earlier)
     with campaign.session() as session:
         assert learning.outlook(session) is None
     campaign.work(ANN)
-    trained_at(campaign, 70)
+    trained_at(campaign, later)
     with campaign.session() as session:
         found = learning.outlook(session)
     assert found.more_labels_help is helps
-    assert (found.from_tiles, found.to_tiles) == (first.training_tiles, 48)
+    assert (found.from_tiles, found.to_tiles) == (first.training_tiles, 60 - 60 * validation)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from flask import Blueprint, Response, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -15,7 +16,7 @@ from sync.conduct import Conduct
 from terraloop.console.context import admin, console, done, loop, row
 from terraloop.console.tables import table
 from terraloop.decisions import DECISIONS
-from terraloop.serving.connection import invite_link
+from terraloop.serving.connection import LOOPBACK, invite_link
 
 MISTAKES = 8
 
@@ -109,7 +110,8 @@ def decide(number: int, decision: str) -> ResponseReturnValue:
 def invite() -> str:
     link = invite_link(console().home, console().addresses)
     admin().did("Took the invite link.")
-    return render_template("invite.html", invite=link, own=console().addresses.links.own_page)
+    own, is_local = console().addresses.links.own_page, urlsplit(link).hostname in LOOPBACK
+    return render_template("invite.html", invite=link, own=own, is_local=is_local)
 
 
 def _team(session: Session) -> list[Person]:

@@ -37,7 +37,7 @@ pages = Blueprint("data", __name__, url_prefix="/data")
 def page() -> str:
     kind, settings = loop().kind, loop().settings
     with loop().campaign.session() as session:
-        scenes = session.scalar(select(func.count(Scene.id)))
+        scenes = session.scalar(select(func.count()).where(~Scene.is_layer))
         version = facts.LIVE_VERSION.get(session)
     with console().home.campaign.session() as session:
         recent = session.scalars(select(Job).order_by(Job.id.desc()).limit(JOBS_LISTED)).all()
