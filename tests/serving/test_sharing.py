@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 from dataclasses import replace
 
@@ -99,6 +100,7 @@ def town(bench, tmp_path, rng, monkeypatch):
 
 
 def mapped(campaign, name):
+    shutil.rmtree(campaign.loop.campaign.cache("maps"), ignore_errors=True)
     with campaign.session() as session:
         maps = campaign_maps(campaign.loop, session, scenes_named(session))
         Output(path := campaign.folder / name).save(maps)
