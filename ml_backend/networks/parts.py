@@ -56,12 +56,13 @@ class _FullPrecision(nn.Conv2d):
 
 
 class _Activated(nn.Conv2d):
-    """With its ReLU, for inference. oneDNN does both at once, which saves a fifth of the time."""
+    """With its ReLU, for inference. In bfloat16, doing both at once saves a fifth of the time."""
 
     ceiling: float
 
     def forward(self, features: Tensor) -> Tensor:
-        if not (features.is_cpu and torch.is_autocast_enabled("cpu")) or self.bias is None:
+        is_rounded = features.is_cpu and torch.is_autocast_enabled("cpu")
+        if not (is_rounded and torch.ops.mkldnn._is_mkldnn_bf16_supported()) or self.bias is None:
             return super().forward(features).clamp_(0, self.ceiling)
         tensors = (each.bfloat16() for each in (features, self.weight, self.bias))
         geometry = self.padding, self.stride, self.dilation, self.groups

@@ -72,7 +72,8 @@ def for_maps(run, rng, channel):
 
 def for_models(run, rng, channel):
     a_pair(rng)
-    data = chips(Path("data/train"), 20)
+    data = chips(Path("own"), 20)
+    chips(Path("data/train"), 8, seed=2)
     chips(Path("more-data/train"), 4, seed=1)
     run("init")
     with pytest.MonkeyPatch.context() as patch:

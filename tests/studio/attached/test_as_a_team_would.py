@@ -119,7 +119,7 @@ def test_order_holds_before_and_after_start_training(run, team):
     team.api("POST", f"ml/{backend['id']}/train")
     assert_served_by_score(run.project, version_after(run.project, 1))
     assert [(v["training_tiles"], v["live"]) for v in run.command("models")] == [
-        (8, False),
+        (6, False),  # The other two were kept back, to try its pre-labels on.
         (11, True),
     ]
     assert all(finding["ok"] for finding in run.command("doctor"))
