@@ -17,7 +17,7 @@ from torch.nn import ModuleList, functional
 from campaign.files import write_whole
 from imagery.scene import Layout, Pixels
 from ml_backend.calibration import Calibration
-from ml_backend.device import best_device, fast_precision, side_by_side
+from ml_backend.device import best_device, fast_precision, has_bfloat16, side_by_side
 from ml_backend.errors import ModelError
 from ml_backend.networks import Network, build
 from ml_backend.networks.classifier import Classifier
@@ -32,6 +32,8 @@ LARGEST_WINDOW, MARGIN = 1024, 64
 # Input pixels at a time. A processor is fastest on what stays in its cache.
 BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 32 * 256 * 256}
 WINDOWS = {"cpu": 512, "cuda": 1024}
+# In float32, a larger one's features pass 32 MB, which malloc gets from the system anew each time.
+NARROW_WINDOW = 384
 
 
 class Description(BaseModel, frozen=True):
@@ -79,7 +81,9 @@ class SegmentationModel:
 
     @property
     def window(self) -> int:
-        return WINDOWS[self.device.type] + 256 * (self.description.scaling.shrink - 1)
+        is_narrow = self.device.type == "cpu" and not has_bfloat16(self.device)
+        side = NARROW_WINDOW if is_narrow else WINDOWS[self.device.type]
+        return side + 256 * (self.description.scaling.shrink - 1)
 
     def predict(self, tiles: Iterable[Pixels]) -> Iterator[Prediction]:
         work = partial(self._predict, self._for_inference)
