@@ -81,7 +81,6 @@ def campaigns(folder, is_large, model):
         "password",
         "credentials",
         "database",
-        "agreement",
     ):
         yield f"`{' '.join(command.split()[:2])}`", ["-C", folder, *command.split()]
 

@@ -107,7 +107,8 @@ def _tiles(
 ) -> Iterator[SurveyedTile]:
     right, down = scene.acquisitions[-1].shift
     rough = scene.shifted((round(right), round(down)))  # Part of a pixel would not show.
-    read = (pixels for run in ahead(rough.read_runs(windows)) for pixels in run)
+    runs = rough.read_runs(windows)
+    read = (pixels for run in (ahead(runs) if windows[1:] else runs) for pixels in run)
     placed = zip(windows, outlines(scene.grid, windows), read, strict=True)
     for done, (window, outline, pixels) in enumerate(placed, 1):
         if pixels.valid.any():
