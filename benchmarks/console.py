@@ -3,6 +3,7 @@
 `python -m benchmarks.console [DIR]` keeps the campaign in DIR, to be timed again.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -80,7 +81,8 @@ def main(folder):
     token = {"Authorization": f"Bearer {campaign.secrets.signed('metrics')}"}
     command = [*COMMAND, "-C", str(folder), "serve", "--port", str(port)]
     http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
-    with subprocess.Popen(command) as backend:
+    as_installed = os.environ | {"TERRALOOP_ASSIST__ENABLED": "false"}  # Without that extra.
+    with subprocess.Popen(command, env=as_installed) as backend:
         try:
             eventually(lambda: is_up(http))
             http.get("/login", params={"ticket": passwords.ticket(campaign)})

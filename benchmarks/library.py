@@ -68,6 +68,7 @@ def choices(rng, times):
 
 
 def cost(call):
+    call()  # SciPy loads its parts on first use.
     began = time.perf_counter()
     call()
     seconds = time.perf_counter() - began

@@ -11,7 +11,6 @@ from ml_backend.model import SegmentationModel, run, with_background
 from ml_backend.samples import Sample
 
 SMOOTHING = 0.1  # Of a chip's label.
-JITTER = 0.15  # Of contrast and brightness, in standard deviations, for each date apart.
 
 
 def loss_on(model: SegmentationModel, crops: Sequence[Sample], rng: np.random.Generator) -> Tensor:
@@ -47,8 +46,7 @@ def _read(
     scaling, device = model.description.scaling, model.device
     images = scaling.apply([crop.pixels for crop in crops], device)
     if rng:
-        # A chip's class often rests on its colour alone.
-        images = _jittered(images, JITTER / (3 if model.record.recipe.classifies else 1), rng)
+        images = _jittered(images, model.network.jitter, rng)
     logits, _ = run(model.network, images, crops[0].mask.shape, scaling.shrink)
     masks = torch.from_numpy(np.stack([crop.mask for crop in crops])).to(device)
     return with_background(logits).log_softmax(1), masks[:, None]

@@ -27,7 +27,6 @@ SMALLEST_BATCH, LARGEST_BATCH = 8, 64
 CROPS_A_LANE = {"cpu": 4, "cuda": 64}
 CHIPS_A_LANE = 16
 CROP, UPRIGHT_CROP = 96, 128  # As the network sees them.
-LEARNING_RATE, CLASSIFIER_RATE = 3e-3, 2e-3
 WARM_UP = 0.05  # Share of the budget.
 
 # Each point on the curve is also a checkpoint, and costs about as much as two steps.
@@ -67,7 +66,7 @@ def _fit(
     watched = lesson.validation and _crops(model, lesson.validation, lesson, rng).draw(
         WATCHED_CROPS
     )
-    rate = CLASSIFIER_RATE if lesson.recipe.classifies else LEARNING_RATE
+    rate = model.network.rate
     optimiser, losses = Optimiser(model.network.train()), []
     step, seconds = max(((p.step, p.seconds) for p in model.record.curve), default=(0, 0.0))
     began = monotonic() - seconds

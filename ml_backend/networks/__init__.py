@@ -2,6 +2,8 @@
 
 Each takes (batch, dates, bands, height, width), in multiples of its `stride`. It gives the logits
 of every class but the background, whose own is 0, and the features that it drew them from.
+It learns best at its `rate`, and with its `jitter` of each date's contrast and brightness, in
+standard deviations.
 """
 
 from pathlib import Path

@@ -17,6 +17,7 @@ class Classifier(nn.Module):
     """MobileNetV2, pooled. Its logits are those of a mask of one pixel."""
 
     stride = 1
+    rate, jitter = 2e-3, 0.05
 
     def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
         super().__init__()

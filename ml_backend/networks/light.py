@@ -11,8 +11,8 @@ from ml_backend.networks.mobilenet import mobilenet
 from ml_backend.networks.parts import RARE, Fusion, convolution, one_batch
 from ml_backend.recipe import Recipe
 
-CHANNELS = (96, 32, 24)  # Of MobileNetV2, at strides 16, 8 and 4.
-WIDTHS = (64, 48, 32)  # Of the decoder.
+CHANNELS = (64, 32, 24)  # Of MobileNetV2, at strides 16, 8 and 4.
+WIDTHS = (96, 64, 32)  # Of the decoder.
 
 
 class LightNetwork(nn.Module):
@@ -23,11 +23,11 @@ class LightNetwork(nn.Module):
     """
 
     stride = 16
+    rate, jitter = 6e-3, 0.05
 
     def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
         super().__init__()
-        first, second, *rest = mobilenet(5, layout.bands, weights)
-        self.levels = nn.ModuleList([first, second, nn.Sequential(*rest)])
+        self.levels = nn.ModuleList(mobilenet(4, layout.bands, weights))
 
         self.fuse = nn.ModuleList(
             Fusion(layout.dates, channels, width)

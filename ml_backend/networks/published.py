@@ -14,6 +14,7 @@ class PublishedNetwork(nn.Module):
     """With several dates, each level is fused on its way from the encoder to the decoder."""
 
     stride = 32
+    rate, jitter = 3e-3, 0.15
 
     def __init__(self, recipe: Recipe, layout: Layout, weights: Path | None) -> None:
         import segmentation_models_pytorch as smp  # Slow, and the default network does without.
