@@ -112,8 +112,8 @@ def compare(loop: Loop, first: int, second: int | None) -> Comparison:
         validation = new_to(models.values(), validation_samples(loop, session))
     if not can_tell(validation):
         raise SyncError(
-            f"Fewer than {TILES_WITH_CHANGE} validation tiles hold any change so far. "
-            "Compare once more are labelled."
+            f"Fewer than {TILES_WITH_CHANGE} validation tiles hold any change and are new to both "
+            "versions. Compare once more are labelled."
         )
     trials = {number: Trial.of(model, validation) for number, model in models.items()}
     return Comparison(

@@ -30,7 +30,7 @@ class Place:
 
 @dataclass(frozen=True)
 class MaskAnswers:
-    """Tiles are read when they are needed, so that one at a time is in memory."""
+    """Tiles are read when they are needed, so that only one at a time is unpacked."""
 
     tiles: Mapping[str, Callable[[], MaskTile]]
     legend: Sequence[str]  # from the background, 0
