@@ -82,7 +82,8 @@ def test_an_import_that_stars_everything_is_still_trained_on(home, pairs):
     )
     home.run("attach", project.id)
     home.learn(project)
-    assert len(home.learner.lessons[0].training) >= 9  # Half, less the fourth that it is tried on.
+    home.learn(project)  # The first model keeps some labels back, to be tried on.
+    assert len(home.learner.lessons[1].training) >= 12
 
 
 def test_gold_from_masks_is_never_sent_and_reaches_everyone(home, pairs, tmp_path):
@@ -193,7 +194,8 @@ def test_answers_outlive_their_task_and_wait_for_their_image(home, team, pairs, 
     image.rename(tmp_path / "B" / "chip0002.png")
     home.run("attach", project.id)
     home.learn(project)
-    assert home.json("-P", project.id, "status")["tiles"]["work"]["labelled"] == 2
+    home.learn(project)  # The first model keeps some labels back, to be tried on.
+    assert len(home.learner.lessons[1].training) == 2
     assert project.next_task("ann")["id"] == ids[3]
 
 
